@@ -1,0 +1,105 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// ClaimFormat is the newest format of a Claim that this code reads and writes.
+const ClaimFormat = 1
+
+// Claim says that a rollout owns a node, how far it has come and what it has
+// changed. It is stored on the Node in the same conditional patch as the change,
+// and holds all that any engine needs to see the node through or to undo the work.
+type Claim struct {
+	// Format is ClaimFormat. An engine leaves a node with a newer format alone.
+	Format int32 `json:"format"`
+	// NodeUpgradeSpec identifies the attempt.
+	NodeUpgradeSpec `json:",inline"`
+	// From is what the node ran before.
+	From Versions `json:"from,omitzero"`
+	// BootID is the boot in which the attempt began.
+	BootID string `json:"bootID,omitempty"`
+	// Restart is what the apply step restarts.
+	Restart Restart `json:"restart"`
+	// RestartTimeout is kept here because the rollout may be deleted in mid-restart.
+	RestartTimeout metav1.Duration `json:"restartTimeout"`
+
+	// Phase is how far the attempt has come, from Draining on.
+	Phase UpgradePhase `json:"phase"`
+	// Started is when the node was claimed.
+	Started metav1.MicroTime `json:"started"`
+	// Since is when the clock of the present phase began.
+	Since metav1.MicroTime `json:"since"`
+	// Clear is since when nothing has stood in the way of the next phase, where that must last.
+	Clear *metav1.MicroTime `json:"clear,omitempty"`
+	// Applies counts the runs of the apply step that were intended.
+	Applies int32 `json:"applies,omitempty"`
+	// Applied is how the last of them ended. It is absent while that is unknown.
+	Applied *StepResult `json:"applied,omitempty"`
+	// Cause is why the attempt ended without success.
+	Cause *Wait `json:"cause,omitempty"`
+	// Retry is the rollout's refit.dev/retry annotation when the attempt ended.
+	Retry string `json:"retry,omitempty"`
+	// Quarantined means that the node is in an unknown state and stays cordoned if the attempt ends.
+	Quarantined bool `json:"quarantined,omitempty"`
+
+	// Baseline is what worked before, and so must work afterwards.
+	Baseline Baseline `json:"baseline,omitzero"`
+	// Changes is what to undo.
+	Changes Changes `json:"changes,omitzero"`
+}
+
+// Baseline is the state of a node before its upgrade.
+type Baseline struct {
+	// Daemons are the DaemonSets that had a ready pod on the node.
+	Daemons []Daemon `json:"daemons,omitempty"`
+	// Drivers are the CSI drivers that were registered.
+	Drivers []string `json:"drivers,omitempty"`
+	// Taints are the keys of the taints that were there.
+	Taints []string `json:"taints,omitempty"`
+	// IdleVolumes were attached although no pod used them.
+	IdleVolumes []string `json:"idleVolumes,omitempty"`
+	// Returning are the workloads whose pods wait for this node.
+	Returning []Returning `json:"returning,omitempty"`
+}
+
+// Daemon is a DaemonSet with a ready pod on a node.
+type Daemon struct {
+	// UID identifies the DaemonSet.
+	UID types.UID `json:"uid"`
+	// Containers is a digest of the pod's container IDs. A reboot changes it.
+	Containers string `json:"containers,omitempty"`
+}
+
+// Returning is a workload with ready pods that can only wait for their node.
+type Returning struct {
+	// UID identifies the workload.
+	UID types.UID `json:"uid"`
+	// Name is for people.
+	Name string `json:"name"`
+	// Here is the number of those pods.
+	Here int32 `json:"here"`
+	// Ready is the number of the workload's ready pods on all nodes.
+	Ready int32 `json:"ready"`
+	// Budgets are the budgets whose allowance those pods hold, as namespace/name.
+	Budgets []string `json:"budgets,omitempty"`
+}
+
+// Changes are Refit's temporary changes to a node.
+type Changes struct {
+	// Cordon means that the cordon is Refit's.
+	Cordon bool `json:"cordon,omitempty"`
+	// Labels were set to "true".
+	Labels []Change `json:"labels,omitempty"`
+	// Annotations were set to "true".
+	Annotations []Change `json:"annotations,omitempty"`
+}
+
+// Change is one key that Refit set.
+type Change struct {
+	// Key is the key.
+	Key string `json:"key"`
+	// Was is its earlier value, if it had one.
+	Was *string `json:"was,omitempty"`
+}

@@ -1,0 +1,150 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// NodeRollout keeps one pool of nodes at a target.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=refit
+// +kubebuilder:metadata:annotations="refit.dev/schema=1"
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.nodes.total`
+// +kubebuilder:printcolumn:name="Current",type=integer,JSONPath=`.status.nodes.current`
+// +kubebuilder:printcolumn:name="Upgrading",type=integer,JSONPath=`.status.nodes.upgrading`
+// +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.nodes.failed`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name becomes part of a node label and may have at most 63 characters"
+type NodeRollout struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says which nodes, what they should be and how to get there.
+	Spec NodeRolloutSpec `json:"spec"`
+	// Status is written by the active engine.
+	// +optional
+	Status NodeRolloutStatus `json:"status,omitzero"`
+}
+
+// NodeRolloutList is a list of NodeRollouts.
+//
+// +kubebuilder:object:root=true
+type NodeRolloutList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []NodeRollout `json:"items"`
+}
+
+// NodeRolloutSpec says which nodes, what they should be and how to get there.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.inPlace)",message="is required: it says how a node is upgraded",fieldPath=".inPlace"
+// +kubebuilder:validation:XValidation:rule="!has(self.inPlace) || !has(self.target.version) || has(self.inPlace.steps.version)",message="is required with target.version: it prints the version that a node runs",fieldPath=".inPlace.steps.version"
+type NodeRolloutSpec struct {
+	// NodeSelector chooses the pool. The empty selector {} chooses every node.
+	NodeSelector metav1.LabelSelector `json:"nodeSelector"`
+	// Target is what the nodes should be. A node is outdated when any given field disagrees.
+	Target Target `json:"target"`
+	// Strategy is how a node reaches the target. Default InPlace.
+	// +optional
+	Strategy Strategy `json:"strategy,omitempty"`
+	// MaxUnavailable is how many nodes of the pool may be out of service at once, whatever the cause:
+	// a number, or a percentage that is rounded down but allows at least one. Default 1.
+	// +optional
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? (self >= 1 && self <= 1000000) : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a whole number from 1, without quotes, or a percentage from 1% to 100%"
+	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+	// InPlace says how a node is upgraded in place.
+	// +optional
+	InPlace *InPlace `json:"inPlace,omitempty"`
+	// Drain says how pods leave a node.
+	// +optional
+	Drain Drain `json:"drain,omitzero"`
+	// Verify says when a restarted node is done.
+	// +optional
+	Verify Verify `json:"verify,omitzero"`
+	// Steering says whether outdated nodes get a soft taint, so that pods move only once. Default Taint.
+	// +optional
+	Steering Steering `json:"steering,omitempty"`
+	// MaxFailures halts the rollout when this many nodes have failed. Default 1.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	MaxFailures *int32 `json:"maxFailures,omitempty"`
+	// Paused keeps further nodes from starting. Nodes under way finish.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+}
+
+// Versions are what a node runs, or should run.
+type Versions struct {
+	// Version is what the version step prints.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:MinLength=1
+	Version string `json:"version,omitempty"`
+	// KubeletVersion is the kubelet's version as the Node reports it, such as v1.34.3.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:MinLength=1
+	KubeletVersion string `json:"kubeletVersion,omitempty"`
+	// OSImage is the operating system as the Node reports it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:MinLength=1
+	OSImage string `json:"osImage,omitempty"`
+	// KernelVersion is the kernel's version as the Node reports it.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:MinLength=1
+	KernelVersion string `json:"kernelVersion,omitempty"`
+	// ContainerRuntimeVersion is the runtime as the Node reports it, such as containerd://2.1.4.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:MinLength=1
+	ContainerRuntimeVersion string `json:"containerRuntimeVersion,omitempty"`
+}
+
+// Target is what the nodes of a pool should be.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.version) || has(self.kubeletVersion) || has(self.osImage) || has(self.kernelVersion) || has(self.containerRuntimeVersion)",message="must give at least one of version, kubeletVersion, osImage, kernelVersion and containerRuntimeVersion"
+// +kubebuilder:validation:XValidation:rule="!has(self.kubeletVersion) || self.kubeletVersion.matches('^v?[0-9]+[.][0-9]+[.][0-9]+([-+].+)?$')",message="must be a full version, such as v1.34.3",fieldPath=".kubeletVersion"
+type Target struct {
+	Versions `json:",inline"`
+	// AllowDowngrade also changes nodes that are newer than the target.
+	// +optional
+	AllowDowngrade bool `json:"allowDowngrade,omitempty"`
+}
+
+// Strategy is how a node reaches the target.
+//
+// +kubebuilder:validation:Enum=InPlace
+type Strategy string
+
+// StrategyInPlace keeps the machine and changes what runs on it.
+const StrategyInPlace Strategy = "InPlace"
+
+// Steering says how pods are kept from landing on outdated nodes.
+//
+// +kubebuilder:validation:Enum=Taint;None
+type Steering string
+
+// The ways of steering.
+const (
+	SteeringTaint Steering = "Taint"
+	SteeringNone  Steering = "None"
+)
+
+// Verify says when a restarted node is done.
+type Verify struct {
+	// Timeout is how long a restarted node may take to become usable, and then how long
+	// the pods that waited for it may take to be ready. Default 30m.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a positive duration, such as 90s or 30m"
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
+	// MinReady is how long the node must stay usable before it is uncordoned. Default 0s.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration, such as 0s or 2m"
+	MinReady *metav1.Duration `json:"minReady,omitempty"`
+}

@@ -1,0 +1,145 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// NodeUpgrade is the record of one attempt on one node. The engine writes it.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=refit
+// +kubebuilder:metadata:annotations="refit.dev/schema=1"
+// +kubebuilder:selectablefield:JSONPath=`.spec.node`
+// +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.spec.rollout`
+// +kubebuilder:printcolumn:name="Node",type=string,JSONPath=`.spec.node`
+// +kubebuilder:printcolumn:name="Attempt",type=integer,JSONPath=`.spec.attempt`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.cause.reason`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+type NodeUpgrade struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec identifies the attempt.
+	Spec NodeUpgradeSpec `json:"spec"`
+	// Status is how it went.
+	// +optional
+	Status NodeUpgradeStatus `json:"status,omitzero"`
+}
+
+// NodeUpgradeList is a list of NodeUpgrades.
+//
+// +kubebuilder:object:root=true
+type NodeUpgradeList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []NodeUpgrade `json:"items"`
+}
+
+// NodeUpgradeSpec identifies an attempt.
+type NodeUpgradeSpec struct {
+	// Rollout is the name of the NodeRollout.
+	Rollout string `json:"rollout"`
+	// RolloutUID tells it from another one of that name.
+	RolloutUID types.UID `json:"rolloutUID"`
+	// Node is the name of the Node.
+	Node string `json:"node"`
+	// NodeUID tells it from another one of that name.
+	NodeUID types.UID `json:"nodeUID"`
+	// Attempt counts this rollout's attempts on this node, from 1.
+	Attempt int32 `json:"attempt"`
+	// Revision identifies the target.
+	Revision string `json:"revision"`
+	// Target is what the node was to become.
+	Target Versions `json:"target"`
+}
+
+// NodeUpgradeStatus is how an attempt went.
+type NodeUpgradeStatus struct {
+	// Phase is Pending, Staging, Staged, Draining, Restarting, Verifying or Settling,
+	// and at the end Succeeded, Failed, Skipped or Cancelled.
+	// +optional
+	Phase UpgradePhase `json:"phase,omitempty"`
+	// From is what the node ran before.
+	// +optional
+	From Versions `json:"from,omitzero"`
+	// Cause is what the attempt waits for or, at the end, why it did not succeed.
+	// +optional
+	Cause *Wait `json:"cause,omitempty"`
+	// Timeline says when each phase was first entered.
+	// +optional
+	// +listType=atomic
+	Timeline []PhaseTime `json:"timeline,omitempty"`
+	// LastStep is the latest stage or apply step, or a version step that failed.
+	// +optional
+	LastStep *StepResult `json:"lastStep,omitempty"`
+	// StagedFor identifies the boot and the script that staging holds good for.
+	// +optional
+	StagedFor string `json:"stagedFor,omitempty"`
+	// Retry is the rollout's refit.dev/retry annotation when the attempt ended.
+	// A failure or skip counts only while the two are equal.
+	// +optional
+	Retry string `json:"retry,omitempty"`
+}
+
+// PhaseTime is when a phase was entered.
+type PhaseTime struct {
+	// Phase is the phase.
+	Phase UpgradePhase `json:"phase"`
+	// At is the time on the engine's clock.
+	At metav1.MicroTime `json:"at"`
+}
+
+// StepResult is how one run of a step ended.
+type StepResult struct {
+	// Step is version, stage or apply.
+	Step Step `json:"step"`
+	// End is Exited, TimedOut, Flooded, Killed or NotStarted.
+	End StepEnd `json:"end"`
+	// ExitCode is the script's exit code, if it exited.
+	// +optional
+	ExitCode int32 `json:"exitCode,omitempty"`
+	// Output is the tail of what it printed, without control characters.
+	// +optional
+	Output string `json:"output,omitempty"`
+}
+
+// Exited reports whether the step ended by itself with this code.
+func (r StepResult) Exited(code int32) bool { return r.End == StepExited && r.ExitCode == code }
+
+// StepEnd is the way in which a step ended.
+type StepEnd string
+
+// The ways in which a step ends.
+const (
+	StepExited     StepEnd = "Exited"
+	StepTimedOut   StepEnd = "TimedOut"
+	StepFlooded    StepEnd = "Flooded"
+	StepKilled     StepEnd = "Killed"
+	StepNotStarted StepEnd = "NotStarted"
+)
+
+// UpgradePhase is how far an attempt has come.
+type UpgradePhase string
+
+// The phases of an attempt, in order, and its four ends.
+const (
+	UpgradePending    UpgradePhase = "Pending"
+	UpgradeStaging    UpgradePhase = "Staging"
+	UpgradeStaged     UpgradePhase = "Staged"
+	UpgradeDraining   UpgradePhase = "Draining"
+	UpgradeRestarting UpgradePhase = "Restarting"
+	UpgradeVerifying  UpgradePhase = "Verifying"
+	UpgradeSettling   UpgradePhase = "Settling"
+
+	UpgradeSucceeded UpgradePhase = "Succeeded"
+	UpgradeFailed    UpgradePhase = "Failed"
+	UpgradeSkipped   UpgradePhase = "Skipped"
+	UpgradeCancelled UpgradePhase = "Cancelled"
+)
+
+// Ended reports whether the phase is one of the four ends.
+func (p UpgradePhase) Ended() bool {
+	return p == UpgradeSucceeded || p == UpgradeFailed || p == UpgradeSkipped || p == UpgradeCancelled
+}

@@ -1,0 +1,77 @@
+package v1alpha1
+
+// Reason is the kind of a Wait. docs/reasons.md explains each.
+type Reason string
+
+// Reasons that concern a whole rollout.
+const (
+	ReasonPaused          Reason = "Paused"
+	ReasonHalted          Reason = "Halted"
+	ReasonAborted         Reason = "Aborted"
+	ReasonNoNodes         Reason = "NoNodes"
+	ReasonInvalidSelector Reason = "InvalidSelector"
+	ReasonCannotExecute   Reason = "CannotExecute"
+	ReasonStaleView       Reason = "StaleView"
+	ReasonWriteFailed     Reason = "WriteFailed"
+)
+
+// Reasons for which a node has not started.
+const (
+	ReasonReadingVersion   Reason = "ReadingVersion"
+	ReasonVersionUnknown   Reason = "VersionUnknown"
+	ReasonNewerThanTarget  Reason = "NewerThanTarget"
+	ReasonTargetConflict   Reason = "TargetConflict"
+	ReasonKeepsDrifting    Reason = "KeepsDrifting"
+	ReasonHeld             Reason = "Held"
+	ReasonBeingRemoved     Reason = "BeingRemoved"
+	ReasonOtherRollout     Reason = "OtherRollout"
+	ReasonUnreadableClaim  Reason = "UnreadableClaim"
+	ReasonRemediationRisk  Reason = "RemediationRisk"
+	ReasonStaging          Reason = "Staging"
+	ReasonNoSlot           Reason = "NoSlot"
+	ReasonGoesLater        Reason = "GoesLater"
+	ReasonNoRoom           Reason = "NoRoom"
+	ReasonUnknownPlacement Reason = "UnknownPlacement"
+	ReasonBudgetReserved   Reason = "BudgetReserved"
+	ReasonBudgetTooTight   Reason = "BudgetTooTight"
+)
+
+// Reasons for which a pod has not left its node.
+const (
+	ReasonBarePod            Reason = "BarePod"
+	ReasonEmptyDir           Reason = "EmptyDir"
+	ReasonPodProtected       Reason = "PodProtected"
+	ReasonPodCompleting      Reason = "PodCompleting"
+	ReasonOverlappingBudgets Reason = "OverlappingBudgets"
+	ReasonBudgetExhausted    Reason = "BudgetExhausted"
+	ReasonBudgetAllowsNone   Reason = "BudgetAllowsNone"
+	ReasonBudgetManaged      Reason = "BudgetManaged"
+	ReasonUnhealthyPod       Reason = "UnhealthyPod"
+	ReasonLastReplica        Reason = "LastReplica"
+	ReasonEvictionDenied     Reason = "EvictionDenied"
+	ReasonPodKeepsReturning  Reason = "PodKeepsReturning"
+	ReasonPodTerminating     Reason = "PodTerminating"
+	ReasonEvicting           Reason = "Evicting"
+	ReasonLoadBalancerDelay  Reason = "LoadBalancerDelay"
+	ReasonVolumeAttached     Reason = "VolumeAttached"
+)
+
+// Reasons for which a drained node is not done.
+const (
+	ReasonApplying      Reason = "Applying"
+	ReasonRestarting    Reason = "Restarting"
+	ReasonNotUsable     Reason = "NotUsable"
+	ReasonMinReady      Reason = "MinReady"
+	ReasonPodsReturning Reason = "PodsReturning"
+)
+
+// Reasons for which an attempt ended without success.
+const (
+	ReasonStepFailed     Reason = "StepFailed"
+	ReasonNotInPlace     Reason = "NotInPlace"
+	ReasonDrainTimeout   Reason = "DrainTimeout"
+	ReasonRestartTimeout Reason = "RestartTimeout"
+	ReasonWrongVersion   Reason = "WrongVersion"
+	ReasonVerifyTimeout  Reason = "VerifyTimeout"
+	ReasonSuperseded     Reason = "Superseded"
+)

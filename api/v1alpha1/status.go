@@ -1,0 +1,128 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// NodeRolloutStatus is the engine's account of a rollout. Its size does not depend on the pool's.
+type NodeRolloutStatus struct {
+	// ObservedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// ObservedRequest is the value of the refit.dev/request annotation that this status answers.
+	// +optional
+	ObservedRequest string `json:"observedRequest,omitempty"`
+	// Revision identifies the target.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+	// Phase is Progressing, Complete, Paused, Blocked, Incomplete, Halted or Aborted.
+	// +optional
+	Phase RolloutPhase `json:"phase,omitempty"`
+	// Nodes counts the pool's nodes by state.
+	// +optional
+	Nodes NodeCounts `json:"nodes,omitzero"`
+	// MaxUnavailable is spec.maxUnavailable resolved to a number.
+	// +optional
+	MaxUnavailable int32 `json:"maxUnavailable,omitempty"`
+	// Failures is the number that counts towards spec.maxFailures.
+	// +optional
+	Failures int32 `json:"failures,omitempty"`
+	// Active is a sample of the nodes under way.
+	// +optional
+	// +listType=atomic
+	Active []ActiveNode `json:"active,omitempty"`
+	// Waits is a sample of what nodes wait for, grouped by cause, the most pressing first.
+	// +optional
+	// +listType=atomic
+	Waits []WaitGroup `json:"waits,omitempty"`
+	// Warnings is a sample of risks that do not stop the rollout.
+	// +optional
+	// +listType=atomic
+	Warnings []WaitGroup `json:"warnings,omitempty"`
+	// Conditions are Ready, Reconciling and Stalled.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// NodeCounts counts a pool's nodes. All but Total and Unavailable add up to Total.
+type NodeCounts struct {
+	// Total is the size of the pool.
+	Total int32 `json:"total"`
+	// Current nodes are at the target.
+	Current int32 `json:"current"`
+	// Outdated nodes wait for their turn, are blocked or were skipped.
+	Outdated int32 `json:"outdated"`
+	// Upgrading nodes are under way.
+	Upgrading int32 `json:"upgrading"`
+	// Held nodes are outdated and under a hold.
+	Held int32 `json:"held"`
+	// Failed nodes wait for a retry.
+	Failed int32 `json:"failed"`
+	// Unknown nodes have a version that has not been read.
+	Unknown int32 `json:"unknown"`
+	// Unavailable nodes are out of service, whatever the cause.
+	Unavailable int32 `json:"unavailable"`
+}
+
+// ActiveNode is a node under way.
+type ActiveNode struct {
+	// Name is the node's name.
+	Name string `json:"name"`
+	// Phase is how far it has come.
+	Phase UpgradePhase `json:"phase"`
+	// Since is when that phase began.
+	Since metav1.Time `json:"since"`
+}
+
+// Wait says why something does not go on, or went wrong, and what would help.
+type Wait struct {
+	// Reason is the kind of cause.
+	Reason Reason `json:"reason"`
+	// Object is the object at the root of it, as "kind namespace/name".
+	// +optional
+	Object string `json:"object,omitempty"`
+	// Message gives the facts.
+	Message string `json:"message"`
+	// Remedy is what a person can do.
+	// +optional
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// WaitGroup is one cause and the nodes that share it.
+type WaitGroup struct {
+	Wait `json:",inline"`
+	// Count is the number of nodes.
+	Count int32 `json:"count"`
+	// Nodes is a sample of their names.
+	// +optional
+	// +listType=atomic
+	Nodes []string `json:"nodes,omitempty"`
+}
+
+// RolloutPhase sums up a rollout.
+type RolloutPhase string
+
+// The phases of a rollout. In all but Progressing no node is under way.
+const (
+	// RolloutProgressing means that work is going on, or will go on by itself.
+	RolloutProgressing RolloutPhase = "Progressing"
+	// RolloutComplete means that every node is at the target.
+	RolloutComplete RolloutPhase = "Complete"
+	// RolloutPaused means that a person paused it.
+	RolloutPaused RolloutPhase = "Paused"
+	// RolloutBlocked means that the cluster has to change before another node can start.
+	RolloutBlocked RolloutPhase = "Blocked"
+	// RolloutIncomplete means that only held, skipped, newer and failed nodes are left.
+	RolloutIncomplete RolloutPhase = "Incomplete"
+	// RolloutHalted means that maxFailures is reached.
+	RolloutHalted RolloutPhase = "Halted"
+	// RolloutAborted means that a person aborted it and its temporary changes are undone.
+	RolloutAborted RolloutPhase = "Aborted"
+)
+
+// The condition types of a NodeRollout.
+const (
+	ConditionReady       = "Ready"
+	ConditionReconciling = "Reconciling"
+	ConditionStalled     = "Stalled"
+)

@@ -1,0 +1,127 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Budget is what Refit keeps of a PodDisruptionBudget.
+type Budget struct {
+	types.NamespacedName
+	ResourceVersion string
+	Selector        labels.Selector
+	// Allowed is how many evictions the budget grants now. An outdated status grants none.
+	Allowed                    int
+	Expected, Desired, Healthy int
+	// Fault is why the disruption controller cannot compute the budget.
+	Fault string
+	// Manager is the operator's object that owns the budget.
+	Manager string
+	// AlwaysAllow means that pods which are not ready may always be evicted.
+	AlwaysAllow bool
+}
+
+// NewBudget keeps what Refit needs of a PodDisruptionBudget.
+func NewBudget(pdb *policyv1.PodDisruptionBudget) *Budget {
+	selector, err := metav1.LabelSelectorAsSelector(pdb.Spec.Selector)
+	if err != nil {
+		// The Eviction API ignores such a budget too.
+		selector = labels.Nothing()
+	}
+	b := &Budget{
+		NamespacedName:  types.NamespacedName{Namespace: pdb.Namespace, Name: pdb.Name},
+		ResourceVersion: pdb.ResourceVersion,
+		Selector:        selector,
+		Expected:        int(pdb.Status.ExpectedPods),
+		Desired:         int(pdb.Status.DesiredHealthy),
+		Healthy:         int(pdb.Status.CurrentHealthy),
+		AlwaysAllow:     pdb.Spec.UnhealthyPodEvictionPolicy != nil && *pdb.Spec.UnhealthyPodEvictionPolicy == policyv1.AlwaysAllow,
+	}
+	if pdb.Status.ObservedGeneration >= pdb.Generation {
+		b.Allowed = int(pdb.Status.DisruptionsAllowed)
+	}
+	if c := meta.FindStatusCondition(pdb.Status.Conditions, policyv1.DisruptionAllowedCondition); c != nil && c.Reason == policyv1.SyncFailedReason {
+		b.Fault = Text(c.Message, 200)
+	}
+	if len(pdb.OwnerReferences) > 0 {
+		b.Manager = pdb.OwnerReferences[0].Kind + " " + pdb.OwnerReferences[0].Name
+	}
+	return b
+}
+
+// Capacity is how many evictions the budget grants when all of its pods are ready.
+func (b *Budget) Capacity() int {
+	if b.Fault != "" {
+		return 0
+	}
+	return max(b.Expected-b.Desired, b.Allowed, 0)
+}
+
+// Ref names the budget for people.
+func (b *Budget) Ref() string { return "poddisruptionbudget " + b.String() }
+
+// BudgetsOf returns the budgets that select a pod, by name.
+func (f *Fleet) BudgetsOf(p *Pod) []*Budget {
+	names := f.budgetsOf[p.NamespacedName]
+	budgets := make([]*Budget, len(names))
+	for i, name := range names {
+		at, _ := f.findBudget(types.NamespacedName{Namespace: p.Namespace, Name: name})
+		budgets[i] = f.budgets[p.Namespace][at]
+	}
+	return budgets
+}
+
+// PodsUnder returns the pods that a budget selects.
+func (f *Fleet) PodsUnder(b *Budget) []*Pod { return f.ofBudget[b.NamespacedName] }
+
+// SetBudget adds a budget or replaces the one of its name.
+func (f *Fleet) SetBudget(b *Budget) {
+	all := f.budgets[b.Namespace]
+	if i, ok := f.findBudget(b.NamespacedName); ok && sameSelector(all[i].Selector, b.Selector) {
+		all[i] = b
+		return
+	}
+	f.RemoveBudget(b.NamespacedName)
+	i, _ := f.findBudget(b.NamespacedName)
+	f.budgets[b.Namespace] = slices.Insert(f.budgets[b.Namespace], i, b)
+	for _, p := range f.PodsIn(b.Namespace) {
+		f.cover(b, p)
+	}
+}
+
+// RemoveBudget forgets a budget.
+func (f *Fleet) RemoveBudget(name types.NamespacedName) {
+	i, ok := f.findBudget(name)
+	if !ok {
+		return
+	}
+	f.budgets[name.Namespace] = slices.Delete(f.budgets[name.Namespace], i, i+1)
+	for _, p := range f.ofBudget[name] {
+		f.budgetsOf[p.NamespacedName] = slices.DeleteFunc(f.budgetsOf[p.NamespacedName], func(b string) bool { return b == name.Name })
+	}
+	delete(f.ofBudget, name)
+}
+
+func (f *Fleet) cover(b *Budget, p *Pod) {
+	if !b.Selector.Matches(labels.Set(p.Labels)) {
+		return
+	}
+	f.ofBudget.add(b.NamespacedName, p)
+	f.budgetsOf[p.NamespacedName] = append(f.budgetsOf[p.NamespacedName], b.Name)
+	slices.Sort(f.budgetsOf[p.NamespacedName])
+}
+
+func (f *Fleet) findBudget(name types.NamespacedName) (int, bool) {
+	return slices.BinarySearchFunc(f.budgets[name.Namespace], name.Name, func(b *Budget, name string) int { return cmp.Compare(b.Name, name) })
+}
+
+// sameSelector also compares Empty, because "all" and "none" both print as nothing.
+func sameSelector(a, b labels.Selector) bool {
+	return a.Empty() == b.Empty() && a.String() == b.String()
+}

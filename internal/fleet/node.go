@@ -1,0 +1,152 @@
+package fleet
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	api "refit.dev/refit/api/v1alpha1"
+)
+
+// maxVersionLength is the API's limit for a version.
+const maxVersionLength = 256
+
+// Node is what Refit keeps of a node. It is never changed once made.
+type Node struct {
+	UID             types.UID
+	Name            string
+	ResourceVersion string
+	Face
+	Deleting    bool
+	Ready       bool
+	Allocatable Resources
+	Address     string
+	BootID      string
+	// Reports holds the versions that the Node itself reports.
+	Reports api.Versions
+	// Claim is set while a rollout owns the node.
+	Claim *api.Claim
+	// ClaimError says why the node's claim cannot be read. Such a node is left alone.
+	ClaimError string
+}
+
+// Face is the part of a Node that Refit writes.
+type Face struct {
+	Labels        map[string]string
+	Annotations   map[string]string
+	Taints        []corev1.Taint
+	Unschedulable bool
+}
+
+// NewNode keeps what Refit needs of a node.
+func NewNode(n *corev1.Node) *Node {
+	info := n.Status.NodeInfo
+	node := &Node{
+		UID:             n.UID,
+		Name:            n.Name,
+		ResourceVersion: n.ResourceVersion,
+		Face:            Face{Labels: n.Labels, Annotations: n.Annotations, Taints: n.Spec.Taints, Unschedulable: n.Spec.Unschedulable},
+		Deleting:        n.DeletionTimestamp != nil,
+		Allocatable:     NewResources(n.Status.Allocatable),
+		Address:         addressOf(n),
+		BootID:          Text(info.BootID, maxVersionLength),
+		Reports: api.Versions{
+			KubeletVersion:          Text(info.KubeletVersion, maxVersionLength),
+			OSImage:                 Text(info.OSImage, maxVersionLength),
+			KernelVersion:           Text(info.KernelVersion, maxVersionLength),
+			ContainerRuntimeVersion: Text(info.ContainerRuntimeVersion, maxVersionLength),
+		},
+		Ready: slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+		}),
+	}
+	node.readClaim()
+	return node
+}
+
+// Wearing returns the node as it will be once face is written.
+func (n *Node) Wearing(face Face) *Node {
+	next := *n
+	next.Face, next.Claim, next.ClaimError = face, nil, ""
+	next.readClaim()
+	return &next
+}
+
+func (n *Node) readClaim() {
+	text, ok := n.Annotations[api.AnnotationClaim]
+	if !ok {
+		return
+	}
+	var claim api.Claim
+	err := json.Unmarshal([]byte(text), &claim)
+	switch {
+	case err != nil:
+		n.ClaimError = Text(err.Error(), 200)
+	case claim.Format != api.ClaimFormat:
+		n.ClaimError = fmt.Sprintf("it has format %d, and this Refit reads format %d", claim.Format, api.ClaimFormat)
+	default:
+		n.Claim = &claim
+	}
+}
+
+// Claimed reports whether some engine owns the node, readably or not.
+func (n *Node) Claimed() bool { return n.Claim != nil || n.ClaimError != "" }
+
+// Available reports whether the node is in service. One that is not uses a slot.
+func (n *Node) Available() bool {
+	return n.Ready && !n.Unschedulable && !n.Claimed() && n.Remover() == ""
+}
+
+// Remover names the sign that somebody else is removing the node, if there is one.
+func (n *Node) Remover() string {
+	for _, key := range []string{taintAutoscalerDeleting, taintKarpenterDisrupted} {
+		if n.HasTaint(key) {
+			return "the taint " + key
+		}
+	}
+	if n.Deleting {
+		return "a deletion timestamp"
+	}
+	return ""
+}
+
+// Hold returns the annotation that holds the node, if there is one.
+func (n *Node) Hold() (key, reason string, held bool) {
+	if reason, ok := n.Annotations[api.AnnotationHold]; ok {
+		return api.AnnotationHold, Text(reason, 200), true
+	}
+	ours := n.Claim != nil && slices.ContainsFunc(n.Claim.Changes.Annotations, func(c api.Change) bool { return c.Key == KeyDoNotDisrupt })
+	if n.Annotations[KeyDoNotDisrupt] == "true" && !ours {
+		return KeyDoNotDisrupt, "true", true
+	}
+	return "", "", false
+}
+
+// HasTaint reports whether the node has a taint with this key.
+func (f Face) HasTaint(key string) bool {
+	return slices.ContainsFunc(f.Taints, func(t corev1.Taint) bool { return t.Key == key })
+}
+
+// Ref names the node for people.
+func (n *Node) Ref() string { return "node " + n.Name }
+
+// addressOf accepts only real addresses and host names: a kubelet writes this
+// field, and steps pass it to commands such as ssh.
+func addressOf(n *corev1.Node) string {
+	for _, kind := range []corev1.NodeAddressType{corev1.NodeInternalIP, corev1.NodeExternalIP, corev1.NodeInternalDNS, corev1.NodeExternalDNS, corev1.NodeHostName} {
+		for _, a := range n.Status.Addresses {
+			if a.Type != kind {
+				continue
+			}
+			if ip, err := netip.ParseAddr(a.Address); (err == nil && ip.Zone() == "") || len(validation.IsDNS1123Subdomain(a.Address)) == 0 {
+				return a.Address
+			}
+		}
+	}
+	return ""
+}

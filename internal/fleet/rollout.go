@@ -1,0 +1,147 @@
+package fleet
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	api "refit.dev/refit/api/v1alpha1"
+)
+
+// Rollout is a NodeRollout with its defaults resolved. They live here and not
+// in the schema, so that the stored spec stays equal to the user's file.
+type Rollout struct {
+	*api.NodeRollout
+	Revision string
+	// SelectorError says why the selector cannot be used. It then selects nothing.
+	SelectorError string
+
+	InPlace api.InPlace
+	Drain   api.Drain
+
+	RestartTimeout, DrainTimeout, VerifyTimeout time.Duration
+	MinReady, LoadBalancerDelay                 time.Duration
+	MaxFailures                                 int
+
+	selector labels.Selector
+}
+
+// NewRollout resolves a rollout's defaults.
+func NewRollout(r *api.NodeRollout) *Rollout {
+	spec := r.Spec
+	out := &Rollout{
+		NodeRollout:       r,
+		Revision:          Revision(spec.Target.Versions),
+		Drain:             spec.Drain,
+		DrainTimeout:      orDefault(spec.Drain.Timeout, 30*time.Minute),
+		VerifyTimeout:     orDefault(spec.Verify.Timeout, 30*time.Minute),
+		MinReady:          orDefault(spec.Verify.MinReady, 0),
+		LoadBalancerDelay: orDefault(spec.Drain.LoadBalancerDelay, 0),
+		MaxFailures:       1,
+	}
+	if spec.InPlace != nil {
+		out.InPlace = *spec.InPlace
+	}
+	if spec.MaxFailures != nil {
+		out.MaxFailures = int(*spec.MaxFailures)
+	}
+	out.RestartTimeout = orDefault(out.InPlace.RestartTimeout, 15*time.Minute)
+	out.InPlace.Restart = cmp.Or(out.InPlace.Restart, api.RestartReboot)
+	out.InPlace.OnRemediationRisk = cmp.Or(out.InPlace.OnRemediationRisk, api.RiskWait)
+	out.Drain.OnTimeout = cmp.Or(out.Drain.OnTimeout, api.TimeoutWait)
+	out.Drain.OnBarePod = cmp.Or(out.Drain.OnBarePod, api.RiskWait)
+	out.Drain.OnEmptyDir = cmp.Or(out.Drain.OnEmptyDir, api.RiskProceed)
+	out.Drain.OnNoRoom = cmp.Or(out.Drain.OnNoRoom, api.RiskWait)
+	out.Drain.OnUnknownPlacement = cmp.Or(out.Drain.OnUnknownPlacement, api.RiskWait)
+
+	var err error
+	if out.selector, err = metav1.LabelSelectorAsSelector(&spec.NodeSelector); err != nil {
+		out.selector, out.SelectorError = labels.Nothing(), Text(err.Error(), 300)
+	}
+	return out
+}
+
+// Revision identifies a target. Only fields that are set take part, so that a
+// field added later leaves the revisions of existing rollouts as they are.
+func Revision(target api.Versions) string {
+	var parts []string
+	for _, f := range fieldsOf(target) {
+		if f.value != "" {
+			parts = append(parts, f.name, f.value)
+		}
+	}
+	return Digest(parts...)
+}
+
+// Selects reports whether a node is in the pool.
+func (r *Rollout) Selects(n *Node) bool { return r.selector.Matches(labels.Set(n.Labels)) }
+
+// Selector is the node selector as kubectl writes it.
+func (r *Rollout) Selector() string { return cmp.Or(r.selector.String(), "{}") }
+
+// MaxUnavailable resolves the limit for a pool of this size.
+func (r *Rollout) MaxUnavailable(size int) int {
+	n, err := intstr.GetScaledValueFromIntOrPercent(r.Spec.MaxUnavailable, size, false)
+	if err != nil {
+		return 1
+	}
+	return max(n, 1)
+}
+
+// MaxStaging resolves how many nodes of a pool of this size may stage at once.
+func (r *Rollout) MaxStaging(size int) int {
+	if r.InPlace.MaxStaging != nil {
+		return int(*r.InPlace.MaxStaging)
+	}
+	return 2 * r.MaxUnavailable(size)
+}
+
+// Script returns a step's text and timeout.
+func (r *Rollout) Script(step api.Step) (string, time.Duration) {
+	steps, timeouts := r.InPlace.Steps, r.InPlace.StepTimeouts
+	switch step {
+	case api.StepVersion:
+		return steps.Version, orDefault(timeouts.Version, time.Minute)
+	case api.StepStage:
+		return steps.Stage, orDefault(timeouts.Stage, 30*time.Minute)
+	default:
+		return steps.Apply, orDefault(timeouts.Apply, r.RestartTimeout)
+	}
+}
+
+// Paused reports whether the spec or the pause command has paused the rollout.
+func (r *Rollout) Paused() bool {
+	_, paused := r.Annotations[api.AnnotationPaused]
+	return paused || r.Spec.Paused
+}
+
+// Aborted reports whether the present target was aborted, or the rollout is being deleted.
+func (r *Rollout) Aborted() bool {
+	return r.Annotations[api.AnnotationAborted] == r.Revision || r.Deleting()
+}
+
+// Deleting reports whether the rollout only waits for its finalizers.
+func (r *Rollout) Deleting() bool { return r.DeletionTimestamp != nil }
+
+// Guarded reports whether the rollout has Refit's finalizer.
+func (r *Rollout) Guarded() bool { return slices.Contains(r.Finalizers, api.Finalizer) }
+
+// Retry is the value that failures must carry in order to count.
+func (r *Rollout) Retry() string { return r.Annotations[api.AnnotationRetry] }
+
+// Request is the value that version readings must carry in order to count.
+func (r *Rollout) Request() string { return r.Annotations[api.AnnotationRequest] }
+
+// RevisionLabel is the key under which a node carries this rollout's revision.
+func (r *Rollout) RevisionLabel() string { return api.LabelRevisionPrefix + r.Name }
+
+func orDefault(d *metav1.Duration, otherwise time.Duration) time.Duration {
+	if d == nil {
+		return otherwise
+	}
+	return d.Duration
+}

@@ -1,0 +1,59 @@
+package fleet
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Volume is what Refit keeps of a PersistentVolume.
+type Volume struct {
+	Name string
+	// Labels may name the volume's zone and region.
+	Labels map[string]string
+	// Affinity limits the nodes that can reach the volume. Nil means any.
+	Affinity *corev1.NodeSelector
+	// Local means that the data lives on one machine.
+	Local bool
+}
+
+// NewVolume keeps what Refit needs of a PersistentVolume.
+func NewVolume(pv *corev1.PersistentVolume) *Volume {
+	v := &Volume{Name: pv.Name, Labels: pv.Labels, Local: pv.Spec.Local != nil || pv.Spec.HostPath != nil}
+	if pv.Spec.NodeAffinity != nil {
+		v.Affinity = pv.Spec.NodeAffinity.Required
+	}
+	return v
+}
+
+// Attachment is a volume that is attached to a node.
+type Attachment struct {
+	Name, Node, Volume string
+}
+
+// VolumeOf returns the volume that a claim of the pod is bound to, or nil.
+func (f *Fleet) VolumeOf(p *Pod, claim string) *Volume {
+	return f.Volumes[f.Bindings[types.NamespacedName{Namespace: p.Namespace, Name: claim}]]
+}
+
+// IdleVolumes returns the volumes that are attached to a node although no running pod there uses them.
+func (f *Fleet) IdleVolumes(node string) []string {
+	var idle []string
+	for _, a := range f.Attachments {
+		if a.Node == node && a.Volume != "" {
+			idle = append(idle, a.Volume)
+		}
+	}
+	for _, p := range f.PodsOn(node) {
+		if p.Finished() {
+			continue
+		}
+		for _, claim := range p.Claims {
+			used := f.Bindings[types.NamespacedName{Namespace: p.Namespace, Name: claim}]
+			idle = slices.DeleteFunc(idle, func(v string) bool { return v == used })
+		}
+	}
+	slices.Sort(idle)
+	return idle
+}

@@ -1,0 +1,156 @@
+package fleet
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	api "refit.dev/refit/api/v1alpha1"
+)
+
+// Standing is how a node's versions relate to a target.
+type Standing int
+
+// The standings, from the weakest claim to the strongest.
+const (
+	AtTarget Standing = iota
+	// Unread means that all else agrees, but the version step has given no answer.
+	Unread
+	Behind
+	// Ahead means that reaching the target would be a downgrade.
+	Ahead
+)
+
+// Compare judges what a node has against a target, and says in words where they differ.
+func Compare(have, want api.Versions) (Standing, string) {
+	standing, detail := AtTarget, ""
+	haves := fieldsOf(have)
+	for i, w := range fieldsOf(want) {
+		if w.value == "" {
+			continue
+		}
+		s := compareVersion(haves[i].value, w.value)
+		if w.name == "version" && haves[i].value == "" {
+			s = Unread
+		}
+		if s > standing {
+			standing, detail = s, w.name+" is "+cmp.Or(haves[i].value, "unknown")+", the target is "+Text(w.value, maxVersionLength)
+		}
+	}
+	return standing, detail
+}
+
+// Contradiction names a field in which no node can meet both targets. Version
+// fields are comparable only where the same script reads them.
+func Contradiction(a, b *Rollout) string {
+	others := fieldsOf(b.Spec.Target.Versions)
+	for i, f := range fieldsOf(a.Spec.Target.Versions) {
+		other := others[i].value
+		if f.value == "" || other == "" || (f.name == "version" && a.InPlace.Steps.Version != b.InPlace.Steps.Version) {
+			continue
+		}
+		if compareVersion(f.value, other) != AtTarget && compareVersion(other, f.value) != AtTarget {
+			return f.name + " " + Text(other, maxVersionLength)
+		}
+	}
+	return ""
+}
+
+// Headline picks the one value of v that a step gets for a target: version if
+// the target gives it, else the only field that the target gives.
+func Headline(v, target api.Versions) string {
+	if target.Version != "" {
+		return v.Version
+	}
+	var given []string
+	values := fieldsOf(v)
+	for i, f := range fieldsOf(target) {
+		if f.value != "" {
+			given = append(given, values[i].value)
+		}
+	}
+	if len(given) != 1 {
+		return ""
+	}
+	return given[0]
+}
+
+// Describe lists the fields of v that the target gives.
+func Describe(v, target api.Versions) string {
+	var parts []string
+	values := fieldsOf(v)
+	for i, f := range fieldsOf(target) {
+		if f.value != "" {
+			parts = append(parts, f.name+" "+Text(cmp.Or(values[i].value, "unknown"), maxVersionLength))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// PrintedVersion takes the version from the version step's standard output: its last line.
+func PrintedVersion(stdout string) string {
+	stdout = strings.TrimSpace(stdout)
+	return Text(strings.TrimSpace(stdout[strings.LastIndexByte(stdout, '\n')+1:]), maxVersionLength)
+}
+
+type versionField struct{ name, value string }
+
+func fieldsOf(v api.Versions) [5]versionField {
+	return [5]versionField{
+		{"version", v.Version},
+		{"kubeletVersion", v.KubeletVersion},
+		{"osImage", v.OSImage},
+		{"kernelVersion", v.KernelVersion},
+		{"containerRuntimeVersion", v.ContainerRuntimeVersion},
+	}
+}
+
+var (
+	// versionForm splits "containerd://2.1.4-k3s1" into a product, numbers and a suffix.
+	versionForm = regexp.MustCompile(`^(\D*[^\pL\d])?v?(\d+(?:\.\d+)*)([-+~_ ].*)?$`)
+	// buildForm matches the suffixes that count builds. Others, such as -eks-4f1c2d, are hashes.
+	buildForm = regexp.MustCompile(`^(\+k3s|\+rke2r|-gke\.|-rc\.|-)(\d+(?:[.-]\d+)*)(?:[^\pL\d].*)?$`)
+)
+
+func compareVersion(have, want string) Standing {
+	have, want = strings.TrimSpace(have), strings.TrimSpace(want)
+	if have == want {
+		return AtTarget
+	}
+	h, w := versionForm.FindStringSubmatch(have), versionForm.FindStringSubmatch(want)
+	if h == nil || w == nil || (w[1] != "" && w[1] != h[1]) {
+		return Behind
+	}
+	order := compareNumbers(h[2], w[2])
+	if order == 0 {
+		if w[3] == "" || w[3] == h[3] {
+			return AtTarget
+		}
+		if hb, wb := buildForm.FindStringSubmatch(h[3]), buildForm.FindStringSubmatch(w[3]); hb != nil && wb != nil && hb[1] == wb[1] {
+			order = compareNumbers(hb[2], wb[2])
+		}
+	}
+	if order > 0 {
+		return Ahead
+	}
+	return Behind
+}
+
+// compareNumbers compares runs of digits of any length. A missing one counts as 0.
+func compareNumbers(a, b string) int {
+	separator := func(r rune) bool { return r == '.' || r == '-' }
+	as, bs := strings.FieldsFunc(a, separator), strings.FieldsFunc(b, separator)
+	at := func(numbers []string, i int) string {
+		if i >= len(numbers) {
+			return ""
+		}
+		return strings.TrimLeft(numbers[i], "0")
+	}
+	for i := range max(len(as), len(bs)) {
+		x, y := at(as, i), at(bs, i)
+		if order := cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
