@@ -1,0 +1,138 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"refit.dev/refit/test/kubebin"
+)
+
+// startTimeout is generous because many clusters may start at once.
+const startTimeout = 3 * time.Minute
+
+func (c *Cluster) startControlPlane(ctx context.Context) error {
+	if net.ParseIP(c.options.Address) == nil {
+		return fmt.Errorf("address %q is not an IP address", c.options.Address)
+	}
+	etcdAddress, err := c.reservePort(loopback)
+	if err != nil {
+		return err
+	}
+	peerAddress, err := c.reservePort(loopback)
+	if err != nil {
+		return err
+	}
+	apiAddress, err := c.reservePort(c.options.Address)
+	if err != nil {
+		return err
+	}
+	c.server = "https://" + apiAddress.String()
+	if err := c.writeConfiguration(); err != nil {
+		return err
+	}
+	c.Config = c.ConfigFor(Admin)
+	if c.Client, err = kubernetes.NewForConfig(c.Config); err != nil {
+		return err
+	}
+	if _, err := c.launch(ctx, "etcd", c.etcdFlags(etcdAddress, peerAddress)); err != nil {
+		return err
+	}
+	if err := c.await(ctx, "etcd", listening(etcdAddress.String())); err != nil {
+		return err
+	}
+	if c.apiServer, err = c.launch(ctx, "kube-apiserver", c.apiServerFlags(apiAddress, etcdAddress)); err != nil {
+		return err
+	}
+	if err := c.await(ctx, "the API server", c.apiServerReady); err != nil {
+		return err
+	}
+	return c.startControllers(ctx)
+}
+
+func (c *Cluster) writeConfiguration() error {
+	if err := c.writeKeys(); err != nil {
+		return err
+	}
+	if err := c.writeUsers(); err != nil {
+		return err
+	}
+	return os.WriteFile(c.path("audit-policy.yaml"), []byte(auditPolicy), 0o600)
+}
+
+func (c *Cluster) startControllers(ctx context.Context) error {
+	if !c.options.NoScheduler {
+		if _, err := c.launch(ctx, "kube-scheduler", c.schedulerFlags()); err != nil {
+			return err
+		}
+	}
+	if c.options.NoControllerManager {
+		return nil
+	}
+	if _, err := c.launch(ctx, "kube-controller-manager", c.controllerManagerFlags()); err != nil {
+		return err
+	}
+	return c.await(ctx, "the controller manager", func(ctx context.Context) error {
+		_, err := c.Client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+		return err
+	})
+}
+
+func (c *Cluster) launch(ctx context.Context, name string, flags []string) (*process, error) {
+	path, err := kubebin.Find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	p := &process{name: name, path: path, args: flags, log: c.path(name + ".log")}
+	if err := p.start(); err != nil {
+		return nil, err
+	}
+	c.processes = append(c.processes, p)
+	c.own(p)
+	return p, nil
+}
+
+func (c *Cluster) apiServerReady(ctx context.Context) error {
+	if err := c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error(); err != nil {
+		return err
+	}
+	_, err := c.Client.CoreV1().Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+	return err
+}
+
+func listening(address string) func(context.Context) error {
+	return func(ctx context.Context) error {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}
+}
+
+// await polls until check passes, and gives up at once if a component dies.
+func (c *Cluster) await(ctx context.Context, what string, check func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for {
+		err := check(ctx)
+		if err == nil {
+			return nil
+		}
+		for _, p := range c.processes {
+			if err := p.crashed(); err != nil {
+				return err
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("wait for %s: %w: %w", what, ctx.Err(), err)
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}
