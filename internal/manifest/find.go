@@ -1,0 +1,135 @@
+package manifest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	api "refit.dev/refit/api/v1alpha1"
+)
+
+const (
+	kindList        = "List"
+	kindRolloutList = api.KindNodeRollout + kindList
+)
+
+func rolloutHeader() string {
+	return fmt.Sprintf(`"apiVersion: %s" and "kind: %s"`, api.GroupVersion, api.KindNodeRollout)
+}
+
+// finder picks the NodeRollouts out of one file.
+type finder struct {
+	rollouts []*yaml.Node
+	// stray is the first document that is no Kubernetes object.
+	stray *yaml.Node
+}
+
+func findRollouts(documents []*yaml.Node) ([]*yaml.Node, error) {
+	var f finder
+	if err := f.visitAll(documents); err != nil {
+		return nil, err
+	}
+	// A folder may hold any other file, such as a chart's values. But beside a
+	// rollout, a stray document is likely a part of it that a --- has cut off.
+	if f.stray != nil && len(f.rollouts) > 0 {
+		return nil, problemf(f.stray.Line, "", "this document has no apiVersion and kind: add them, or remove a --- that splits one document in two")
+	}
+	return f.rollouts, nil
+}
+
+func (f *finder) visitAll(nodes []*yaml.Node) error {
+	for _, n := range nodes {
+		var err error
+		switch n = resolve(n); {
+		case n.Kind == yaml.MappingNode:
+			err = f.visitObject(n)
+		case n.Kind == yaml.SequenceNode:
+			err = f.visitAll(n.Content)
+		case !isNull(n) && f.stray == nil:
+			f.stray = n
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *finder) visitObject(n *yaml.Node) error {
+	fields, err := entriesOf(n, "")
+	if err != nil {
+		return err
+	}
+	version, kind := headerOf(n, fields, "apiVersion"), headerOf(n, fields, "kind")
+	if isOurs(version.value, kind.value) {
+		if err := checkHeader(version, kind); err != nil {
+			return err
+		}
+	}
+	switch {
+	case kind.value == api.KindNodeRollout:
+		f.rollouts = append(f.rollouts, n)
+	case kind.value == kindList, kind.value == kindRolloutList:
+		return f.visitList(n, fields)
+	case kind.value == "" && version.value == "":
+		if _, ok := fields.find("spec"); ok {
+			return problemf(n.Line, "", "this document has no apiVersion and kind: a rollout has %s", rolloutHeader())
+		}
+		if f.stray == nil && len(fields) > 0 {
+			f.stray = n
+		}
+	}
+	return nil
+}
+
+func (f *finder) visitList(n *yaml.Node, fields entries) error {
+	items, ok := fields.find("items")
+	switch {
+	case !ok:
+		return problemf(n.Line, "items", "is required in a list")
+	case items.value.Kind != yaml.SequenceNode && !isNull(items.value):
+		return problemf(items.key.Line, "items", "must be a list, not %s", describe(items.value))
+	}
+	return f.visitAll(items.value.Content)
+}
+
+// header is a document's apiVersion or kind. If it is absent, line is the document's.
+type header struct {
+	value string
+	line  int
+}
+
+func headerOf(document *yaml.Node, fields entries, name string) header {
+	if e, ok := fields.find(name); ok {
+		return header{e.value.Value, e.key.Line}
+	}
+	return header{line: document.Line}
+}
+
+// isOurs reports whether a document is meant for Refit, however it is misspelt.
+func isOurs(apiVersion, kind string) bool {
+	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
+	return group == api.GroupVersion.Group ||
+		strings.EqualFold(kind, api.KindNodeRollout) || strings.EqualFold(kind, kindRolloutList) ||
+		nearest(group, []string{api.GroupVersion.Group, "refit"}) != "" && nearest(kind, []string{api.KindNodeRollout}) != ""
+}
+
+func checkHeader(version, kind header) error {
+	kinds := knownKinds()
+	switch {
+	case version.value == "":
+		return problemf(version.line, "apiVersion", `is required: write "apiVersion: %s"`, api.GroupVersion)
+	case version.value != api.GroupVersion.String():
+		return problemf(version.line, "apiVersion", "must be %s, not %s", api.GroupVersion, quote(version.value))
+	case kind.value == "":
+		return problemf(kind.line, "kind", `is required: write "kind: %s"`, api.KindNodeRollout)
+	case slices.Contains(kinds, kind.value):
+		return nil
+	}
+	if near := nearest(kind.value, kinds); near != "" {
+		return problemf(kind.line, "kind", "%s has no kind %s: did you mean %s?", api.GroupVersion.Group, quote(kind.value), near)
+	}
+	return problemf(kind.line, "kind", `%s has no kind %s: write "kind: %s"`, api.GroupVersion.Group, quote(kind.value), api.KindNodeRollout)
+}

@@ -1,0 +1,37 @@
+// Package manifest reads NodeRollouts from files and checks them against the
+// CRD's own schema, without a cluster. Each error is one line that gives the
+// file, the line, the field and the right form.
+package manifest
+
+import (
+	"fmt"
+	"strings"
+
+	api "refit.dev/refit/api/v1alpha1"
+)
+
+// Rollout is a valid NodeRollout and the place where it was written.
+type Rollout struct {
+	*api.NodeRollout
+	// File is the path of the file that holds it, or "-" for standard input.
+	File string
+
+	lines lines
+}
+
+// At returns "file:line" for a field or, if that is absent, for its nearest
+// present parent. A list's items go by their index: "0", "1" and so on.
+func (r Rollout) At(fieldPath ...string) string {
+	return position(r.File, r.lines.of(path(strings.Join(fieldPath, "."))))
+}
+
+// position is "file:line", or the file alone if the line is not known.
+func position(file string, line int) string {
+	if file == stdinPath {
+		file = "<stdin>"
+	}
+	if line == 0 {
+		return file
+	}
+	return fmt.Sprintf("%s:%d", file, line)
+}
