@@ -1,31 +1,94 @@
-// Package placement answers whether a node's pods would fit elsewhere. It is pure.
+// Package placement answers whether a node's pods would fit elsewhere. It models
+// the filters of the default scheduler and places successors one by one. It is pure.
+//
+// A successor is the pod that a controller creates for an evicted one. It is
+// represented by the pod that it replaces, so each pod is in at most one place.
 package placement
 
-import "refit.dev/refit/internal/fleet"
+import (
+	"slices"
 
-// Model is the room in a fleet during one planning pass.
-type Model struct{}
+	corev1 "k8s.io/api/core/v1"
 
-// New returns a model of the fleet, in which closed nodes take no new pod.
-func New(_ *fleet.Fleet, _ func(*fleet.Node) bool) *Model { return &Model{} }
+	"refit.dev/refit/internal/fleet"
+)
 
-// Expect charges pods that will compete for room anyway.
-func (m *Model) Expect(_ []*fleet.Pod) {}
+// Model is the room in a fleet during one planning pass. It never changes the
+// fleet, and is of no use once the fleet has changed.
+type Model struct {
+	fleet  *fleet.Fleet
+	nodes  []node
+	byName map[string]*node
+	// taintSets holds each distinct list of taints once.
+	taintSets [][]corev1.Taint
 
-// Trial is the outcome of one drain.
-type Trial struct {
-	// Results are in the order of the pods.
-	Results []Result
+	// moved says where successors are. It overrides the pods' own nodes.
+	moved map[*fleet.Pod]spot
+	// strangers are pods that the caller brought and the fleet does not hold.
+	strangers []*fleet.Pod
+	// journal holds the inverse of every change.
+	journal []func()
+
+	// The rest is filled on demand.
+	resources  []corev1.ResourceName
+	nodeTests  map[string]*nodeTest
+	topologies map[string]*topology
+	labelled   map[labelScope]map[string][]*fleet.Pod
+	repellers  map[anchor][]repeller
 }
 
-// Drain closes a node and places the successors of these of its pods.
-func (m *Model) Drain(_ *fleet.Node, pods []*fleet.Pod) *Trial {
-	t := &Trial{}
-	for _, p := range pods {
-		t.Results = append(t.Results, Result{Pod: p, Verdict: Unknown, Detail: "no filter is modelled yet"})
+// New returns a model of the fleet. The function closed names the nodes that
+// take no new pod for now, besides what the Node itself says. It may be nil.
+func New(f *fleet.Fleet, closed func(*fleet.Node) bool) *Model {
+	m := &Model{
+		fleet:      f,
+		nodes:      make([]node, len(f.Nodes())),
+		byName:     make(map[string]*node, len(f.Nodes())),
+		moved:      map[*fleet.Pod]spot{},
+		resources:  []corev1.ResourceName{cpu: corev1.ResourceCPU, memory: corev1.ResourceMemory},
+		nodeTests:  map[string]*nodeTest{},
+		topologies: map[string]*topology{},
+		labelled:   map[labelScope]map[string][]*fleet.Pod{},
 	}
-	return t
+	for i, n := range f.Nodes() {
+		m.nodes[i] = node{Node: n, index: i, cordoned: n.Unschedulable, down: !n.Ready || n.Deleting, closed: closed != nil && closed(n)}
+		m.byName[n.Name] = &m.nodes[i]
+	}
+	m.groupTaints()
+	return m
 }
 
-// Undo takes the latest trial back.
-func (t *Trial) Undo() {}
+// Expect charges pods that will compete for room anyway: unscheduled pods, and
+// terminating pods in place of their successors. A pod that fits nowhere takes
+// no room, but keeps its claim on a node that would take it once back in service.
+// Gated pods are ignored.
+func (m *Model) Expect(pods []*fleet.Pod) {
+	pods = slices.DeleteFunc(slices.Clone(pods), func(p *fleet.Pod) bool { return p.Needs.Gated })
+	_, left := m.placeAll(m.lift(pods))
+	for _, d := range left {
+		m.awaitNode(d)
+	}
+}
+
+// lift takes pods from wherever they are, and returns what their successors ask for.
+func (m *Model) lift(pods []*fleet.Pod) []*demand {
+	demands := make([]*demand, len(pods))
+	for i, p := range pods {
+		p = m.adopt(p)
+		m.move(p, spot{})
+		demands[i] = m.demandOf(p, i)
+	}
+	return demands
+}
+
+// adopt returns the one pointer by which the model knows a pod.
+func (m *Model) adopt(p *fleet.Pod) *fleet.Pod {
+	if known := m.fleet.Pod(p.NamespacedName); known != nil && known.UID == p.UID {
+		return known
+	}
+	if !slices.Contains(m.strangers, p) {
+		m.strangers = append(m.strangers, p)
+		m.journal = append(m.journal, func() { m.strangers = m.strangers[:len(m.strangers)-1] })
+	}
+	return p
+}

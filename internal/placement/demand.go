@@ -1,0 +1,134 @@
+package placement
+
+import (
+	"cmp"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"refit.dev/refit/internal/fleet"
+)
+
+// bytesPerMilliCPU weighs memory against CPU as a general-purpose machine has them: 4 GiB a core.
+const bytesPerMilliCPU = 4 << 30 / 1000
+
+// demand is what a pod's successor asks of a node, apart from where other pods are.
+type demand struct {
+	pod *fleet.Pod
+	// position is the pod's index in the caller's list.
+	position int
+
+	requests        []request
+	cpu, memory     int64
+	selector        *nodeTest
+	ties            []tie
+	tolerances      []tolerance
+	toleratesCordon bool
+	spreadRules     []spreadRule
+	// constraints counts the kinds of rule that narrow the pod's choice.
+	constraints int
+	// doubt says why the model may not be the whole truth about the pod.
+	doubt string
+}
+
+func (m *Model) demandOf(p *fleet.Pod, position int) *demand {
+	ties, volumeDoubt := m.tiesOf(p)
+	d := &demand{
+		pod:             p,
+		position:        position,
+		requests:        m.requestsOf(p),
+		cpu:             p.Needs.Requests[corev1.ResourceCPU],
+		memory:          p.Needs.Requests[corev1.ResourceMemory],
+		selector:        m.selectorOf(p),
+		ties:            ties,
+		tolerances:      m.tolerancesOf(p),
+		toleratesCordon: p.ToleratesCordon(),
+		spreadRules:     m.spreadRulesOf(p),
+		doubt:           cmp.Or(doubtAbout(p), volumeDoubt),
+	}
+	for _, narrows := range [...]bool{
+		d.selector != nil, len(ties) > 0, len(p.Needs.HostPorts) > 0, wantsDevices(p),
+		len(affinityOf(p)) > 0, len(antiAffinityOf(p)) > 0, len(d.spreadRules) > 0,
+	} {
+		if narrows {
+			d.constraints++
+		}
+	}
+	return d
+}
+
+func doubtAbout(p *fleet.Pod) string {
+	if name := p.Needs.Scheduler; name != "" && name != corev1.DefaultSchedulerName {
+		return "it uses the scheduler " + fleet.Text(name, maxNameLength)
+	}
+	if p.Needs.DeviceClaims {
+		return "it claims devices"
+	}
+	if operator := unmodelledOperator(p); operator != "" {
+		return "it has a toleration with the operator " + fleet.Text(string(operator), maxNameLength)
+	}
+	return ""
+}
+
+// wantsDevices reports whether the pod requests an extended resource, which few nodes tend to have.
+func wantsDevices(p *fleet.Pod) bool {
+	for name, amount := range p.Needs.Requests {
+		if amount > 0 && strings.Contains(string(name), "/") {
+			return true
+		}
+	}
+	return false
+}
+
+// hardestFirst orders by constraints, then size. Names settle ties, so that the
+// order in which the caller lists the pods has no effect.
+func hardestFirst(a, b *demand) int {
+	return cmp.Or(
+		cmp.Compare(b.constraints, a.constraints),
+		cmp.Compare(b.cpu+b.memory/bytesPerMilliCPU, a.cpu+a.memory/bytesPerMilliCPU),
+		fleet.ComparePods(a.pod, b.pod),
+	)
+}
+
+// dependsOnOthers reports whether placing another pod can make this one fit.
+func (d *demand) dependsOnOthers() bool { return len(affinityOf(d.pod)) > 0 || len(d.spreadRules) > 0 }
+
+// outOfReach says why the pod's selector or volumes rule a node out. That holds under any scheduler.
+func (d *demand) outOfReach(n *node) obstacle {
+	if !d.selector.admits(n) {
+		return obstacle{cause: bySelector}
+	}
+	for _, t := range d.ties {
+		if !t.reach.admits(n) {
+			return obstacle{byVolume, t.claim}
+		}
+	}
+	return obstacle{}
+}
+
+// unsuited says why a node is not for the pod, whatever its state and its pods.
+func (d *demand) unsuited(n *node) obstacle {
+	if o := d.outOfReach(n); o.blocks() {
+		return o
+	}
+	if key := d.tolerances[n.taintSet].lasting; key != "" {
+		return obstacle{byTaint, key}
+	}
+	if key := d.missingSpreadKey(n); key != "" {
+		return obstacle{byLabel, key}
+	}
+	return obstacle{}
+}
+
+// outOfService says why a node does not take the pod for the time being, room aside.
+func (d *demand) outOfService(n *node) obstacle {
+	switch {
+	case n.closed, n.cordoned && !d.toleratesCordon:
+		return obstacle{cause: byCordon}
+	case n.down:
+		return obstacle{cause: byOutage}
+	case d.tolerances[n.taintSet].passing != "":
+		return obstacle{byTaint, d.tolerances[n.taintSet].passing}
+	}
+	return obstacle{}
+}
