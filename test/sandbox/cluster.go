@@ -34,6 +34,9 @@ type Options struct {
 	MountTokens bool
 	// ExtraControllers names controllers to run beside the usual ones.
 	ExtraControllers []string
+	// CachedRestartPods spares the API server a list of pods at each restart,
+	// as long as the simulated kubelet's cache shows the node drained.
+	CachedRestartPods bool
 
 	// Extra flags follow the sandbox's own, and so override them.
 	EtcdFlags, APIServerFlags, ControllerManagerFlags, SchedulerFlags []string
@@ -51,6 +54,7 @@ type Cluster struct {
 	server  string
 	caPEM   []byte
 	tokens  map[User]string
+	kubelet *kubelet
 
 	mu        sync.Mutex
 	apiServer *process
@@ -67,7 +71,10 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 		return nil, fmt.Errorf("create the sandbox's directory: %w", err)
 	}
 	c := &Cluster{Dir: dir.path, options: options, closers: []io.Closer{dir}}
-	if err := c.startControlPlane(ctx); err != nil {
+	if err = c.startControlPlane(ctx); err == nil {
+		err = c.startKubelet(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start the sandbox: %w\n%s", err, c.Logs()), c.Stop())
 	}
 	return c, nil
@@ -117,7 +124,7 @@ func (c *Cluster) StartAPIServer(ctx context.Context) error {
 	if err := c.apiServer.start(); err != nil {
 		return err
 	}
-	return c.await(ctx, "the API server", c.apiServerReady)
+	return c.Await(ctx, "the API server", c.apiServerReady)
 }
 
 // AuditLog returns the path of the API server's audit log. It records the

@@ -13,8 +13,8 @@ import (
 	"refit.dev/refit/test/kubebin"
 )
 
-// startTimeout is generous because many clusters may start at once.
-const startTimeout = 3 * time.Minute
+// awaitTimeout is generous because many clusters may start at once.
+const awaitTimeout = 3 * time.Minute
 
 func (c *Cluster) startControlPlane(ctx context.Context) error {
 	if net.ParseIP(c.options.Address) == nil {
@@ -43,13 +43,13 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 	if _, err := c.launch(ctx, "etcd", c.etcdFlags(etcdAddress, peerAddress)); err != nil {
 		return err
 	}
-	if err := c.await(ctx, "etcd", listening(etcdAddress.String())); err != nil {
+	if err := c.Await(ctx, "etcd", listening(etcdAddress.String())); err != nil {
 		return err
 	}
 	if c.apiServer, err = c.launch(ctx, "kube-apiserver", c.apiServerFlags(apiAddress, etcdAddress)); err != nil {
 		return err
 	}
-	if err := c.await(ctx, "the API server", c.apiServerReady); err != nil {
+	if err := c.Await(ctx, "the API server", c.apiServerReady); err != nil {
 		return err
 	}
 	return c.startControllers(ctx)
@@ -77,7 +77,7 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 	if _, err := c.launch(ctx, "kube-controller-manager", c.controllerManagerFlags()); err != nil {
 		return err
 	}
-	return c.await(ctx, "the controller manager", func(ctx context.Context) error {
+	return c.Await(ctx, "the controller manager", func(ctx context.Context) error {
 		_, err := c.Client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 		return err
 	})
@@ -115,9 +115,10 @@ func listening(address string) func(context.Context) error {
 	}
 }
 
-// await polls until check passes, and gives up at once if a component dies.
-func (c *Cluster) await(ctx context.Context, what string, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+// Await polls until check passes. It gives up when the context ends, after
+// three minutes, or as soon as a component dies.
+func (c *Cluster) Await(ctx context.Context, what string, check func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, awaitTimeout)
 	defer cancel()
 	for {
 		err := check(ctx)
