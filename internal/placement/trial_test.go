@@ -1,0 +1,129 @@
+package placement_test
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/placement"
+)
+
+func expectOutcome(t *testing.T, results []placement.Result, want string) {
+	t.Helper()
+	if got := outcome(results); got != want {
+		t.Errorf("\n got %s\nwant %s", got, want)
+	}
+}
+
+func TestUndoReopensTheNodeAndFreesTheRoom(t *testing.T) {
+	f := build(nodes("a1", "b1", "c1"), pod("p", "a1", cpu(2000)), pod("q", "b1", cpu(3000)), pod("r", "c1", cpu(1000)))
+	m := newModel(f)
+	first := drain(m, f, "a1")
+	expectOutcome(t, first.Results, "c1")
+	second := drain(m, f, "b1")
+	expectOutcome(t, second.Results, "NoRoom: 1 lacks cpu, 1 is cordoned")
+
+	first.Undo()
+	expectOutcome(t, drain(m, f, "b1").Results, "c1")
+
+	// Both are undone already, and must leave the latest trial alone.
+	first.Undo()
+	second.Undo()
+	expectOutcome(t, drain(m, f, "a1").Results, "NoRoom: 1 lacks cpu, 1 is cordoned")
+}
+
+func TestDrainOfANodeThatSuccessorsWereGiven(t *testing.T) {
+	f := build(nodes("a1", "b1", "c1"), pod("p", "a1", cpu(3000)), pod("q", "b1", cpu(500)), pod("r", "c1", cpu(1000)))
+	m := newModel(f)
+	expectOutcome(t, drain(m, f, "a1").Results, "b1")
+	trial := drain(m, f, "b1")
+	expectOutcome(t, trial.Results, "NoRoom: 1 lacks cpu, 1 is cordoned")
+	expectOutcome(t, trial.Stranded, "")
+}
+
+func TestStranded(t *testing.T) {
+	f := build(nodes("a1", "b1", "c1"), pod("p", "a1", cpu(3000)), pod("q", "b1"), pod("r", "c1", cpu(2000)), pod("s", "", selecting(zone, "b")))
+	m := newModel(f)
+	m.Expect(f.PodsOn(""))
+	expectOutcome(t, drain(m, f, "a1").Results, "b1")
+	for range 2 {
+		trial := drain(m, f, "b1")
+		expectOutcome(t, trial.Results, "c1")
+		if len(trial.Stranded) != 1 || trial.Stranded[0].Pod.Name != "p" {
+			t.Fatalf("stranded: %+v, want only p", trial.Stranded)
+		}
+		expectOutcome(t, trial.Stranded, "NoRoom: 1 lacks cpu, 1 is cordoned")
+		trial.Undo()
+	}
+}
+
+func TestAPodIsChargedOnce(t *testing.T) {
+	f := build(node("a1", claimed), node("b1"), pod("p", "a1", cpu(3000), terminating))
+	m := newModel(f)
+	m.Expect(f.PodsOn("a1"))
+	twin := *f.PodsOn("a1")[0]
+	results := m.Drain(f.Node("a1"), []*fleet.Pod{&twin}).Results
+	expectOutcome(t, results, "b1")
+	if results[0].Pod != &twin {
+		t.Error("the result does not name the caller's pod")
+	}
+}
+
+func TestObjectsThatTheFleetLacks(t *testing.T) {
+	f := build(nodes("a1", "b1"), pod("p", "a1"), pod("orphan", "gone", apart(term("p", zone))))
+	m := placement.New(f, nil)
+	trial := m.Drain(&fleet.Node{Name: "gone"}, []*fleet.Pod{newPod("q", "gone", selecting(zone, "b"), apart(term("p", host))), newPod("r", "gone", cpu(9000))})
+	expectOutcome(t, trial.Results, "b1 | NoRoom: 2 lack cpu")
+	expectOutcome(t, drain(m, f, "a1").Results, "Bound: 1 breaks pod anti-affinity")
+	trial.Undo()
+	expectOutcome(t, drain(m, f, "a1").Results, "b1")
+}
+
+func TestOrder(t *testing.T) {
+	f := build(nodes("a1", "b1"), pod("p", "a1", near(term("q", host))), pod("q", "a1"), pod("r", "a1", cpu(500)), pod("s", "a1", cpu(9000)))
+	if got, want := drain(newModel(f), f, "a1").Order, []int{2, 1, 0}; !slices.Equal(got, want) {
+		t.Errorf("order %v, want %v", got, want)
+	}
+}
+
+func TestLargeClusterIsSearchedToItsEnd(t *testing.T) {
+	soft := tainted("soft", corev1.TaintEffectPreferNoSchedule)
+	f := build(node("a1"), node("z1"), pod("p", "a1"), pod("q", "z1", cpu(3000)))
+	for i := range 300 {
+		node(fmt.Sprint("b", i), soft)(f)
+	}
+	expectOutcome(t, drain(newModel(f), f, "a1").Results, "z1")
+}
+
+func TestDeterministicAndLeavesTheFleetAlone(t *testing.T) {
+	pass := func(f *fleet.Fleet, reverse bool) []string {
+		m := newModel(f)
+		var outcomes []string
+		for _, n := range f.Nodes()[:12] {
+			pods := slices.Clone(f.PodsOn(n.Name))
+			if reverse {
+				slices.Reverse(pods)
+			}
+			results := m.Drain(n, pods).Results
+			if reverse {
+				slices.Reverse(results)
+			}
+			outcomes = append(outcomes, outcome(results))
+		}
+		return outcomes
+	}
+	f := production(20, 10, true)
+	want := pass(f, false)
+	for range 5 {
+		if got := pass(f, true); !slices.Equal(got, want) {
+			t.Fatalf("\n got %q\nwant %q", got, want)
+		}
+	}
+	if !reflect.DeepEqual(f, production(20, 10, true)) {
+		t.Error("the fleet has changed")
+	}
+}
