@@ -113,7 +113,7 @@ func isOurs(apiVersion, kind string) bool {
 	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
 	return group == api.GroupVersion.Group ||
 		strings.EqualFold(kind, api.KindNodeRollout) || strings.EqualFold(kind, kindRolloutList) ||
-		nearest(group, []string{api.GroupVersion.Group, "refit"}) != "" && nearest(kind, []string{api.KindNodeRollout}) != ""
+		strings.HasPrefix(group, "refit") && nearest(kind, []string{api.KindNodeRollout}) != ""
 }
 
 func checkHeader(version, kind header) error {

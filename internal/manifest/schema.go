@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -91,6 +92,8 @@ func expected(s *schema) string {
 		return "a whole number or a percentage"
 	case s.Type == typeObject && len(s.Required) > 0:
 		return "a mapping with " + series(s.Required, "and")
+	case len(s.Properties) > 0:
+		return "a mapping with fields from " + series(slices.Sorted(maps.Keys(s.Properties)), "and")
 	}
 	return map[string]string{
 		typeObject:  "a mapping of keys to values",

@@ -9,7 +9,7 @@ import (
 // unknownField says what to write instead of a name that the object s lacks.
 func unknownField(name string, s, root *schema) string {
 	names := slices.Sorted(maps.Keys(s.Properties))
-	if strings.Contains(name, "\u00a0") {
+	if strings.Contains(name, noBreakSpace) {
 		return "replace its no-break spaces with plain ones"
 	}
 	if near := nearest(name, names); near != "" {

@@ -19,6 +19,21 @@ var (
 	yamlErrors = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 )
 
+// slips are causes of syntax errors that show in the line itself.
+var slips = []struct {
+	line *regexp.Regexp
+	// late means that the error may be reported up to slipReach lines further on.
+	late   bool
+	advice string
+}{
+	{regexp.MustCompile(`^ *\t`), false, "the line is indented with a tab: use spaces"},
+	{regexp.MustCompile("^```"), false, "remove the ``` lines of Markdown around the text"},
+	{regexp.MustCompile(`^ *([\w./-]+:)?` + noBreakSpace), true, "the line has a no-break space: use plain spaces"},
+	{regexp.MustCompile(`^\s*(//|/\*)`), true, "a comment starts with #, and JSON has none"},
+}
+
+const slipReach = 2
+
 // parse returns the root of each document in a text of YAML or JSON.
 func parse(text string) ([]*yaml.Node, error) {
 	var jsonErr error
@@ -70,7 +85,15 @@ func explainSyntax(text string, err error) error {
 	if strings.Contains(cause, "exceeded max depth") {
 		return tooDeep(number)
 	}
-	return problemf(number, "", "invalid YAML: %s", syntaxAdvice(cause, all[number-1]))
+	// Some slips are plain text to YAML, and the parser stumbles only on a later line.
+	for at := number; at >= max(1, number-slipReach); at-- {
+		for _, slip := range slips {
+			if (at == number || slip.late) && slip.line.MatchString(all[at-1]) {
+				return problemf(at, "", "invalid YAML: %s", slip.advice)
+			}
+		}
+	}
+	return problemf(number, "", "invalid YAML: %s", syntaxAdvice(cause))
 }
 
 // faultyLine finds the first line with which the text fails as it does in full.
@@ -88,14 +111,9 @@ func faultyLine(all []string) int {
 }
 
 // syntaxAdvice puts the parser's cause into the words of someone who edits the line.
-func syntaxAdvice(cause, line string) string {
-	indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]
+func syntaxAdvice(cause string) string {
 	has := func(part string) bool { return strings.Contains(cause, part) }
 	switch {
-	case strings.Contains(indent, "\t"):
-		return "the line is indented with a tab: use spaces"
-	case strings.Contains(indent, "\u00a0"):
-		return "the line is indented with no-break spaces: use plain spaces"
 	case has("unexpected end of stream"), has("unexpected document indicator"):
 		return "a quote is opened and never closed"
 	case has("unknown anchor"):
@@ -110,8 +128,8 @@ func syntaxAdvice(cause, line string) string {
 		return "the line does not fit here: check its indentation, and put a value that starts with [, { or a quote wholly in quotes"
 	case has("expected ',' or"):
 		return "a bracket is not closed, or a comma is missing"
-	case has("cannot start any token"):
-		return "a value that starts with @, ` or % needs quotes"
+	case has("cannot start any token"), has("expected alphabetic or numeric"):
+		return "put a value that starts with one of [ { & * @ ` % in quotes, or write a script below a |"
 	}
 	return cause
 }

@@ -11,7 +11,11 @@ import (
 	textunicode "golang.org/x/text/encoding/unicode"
 )
 
-const byteOrderMark = "\ufeff"
+const (
+	byteOrderMark = "\ufeff"
+	// noBreakSpace comes with text that is copied from a web page.
+	noBreakSpace = "\u00a0"
+)
 
 // decodeText turns a file, as editors and shells save it, into UTF-8 with plain line feeds.
 func decodeText(data []byte) (string, error) {
