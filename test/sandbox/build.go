@@ -22,7 +22,7 @@ var built struct {
 }
 
 // BuildRefit returns the path of the refit binary: REFIT_BIN if that is set,
-// else ./cmd/refit, built once per process.
+// else ./cmd/refit, built once per process unless the cache is cleared.
 //
 // The go command does not know that a test depends on that binary's sources,
 // so run such tests with -count=1.
@@ -35,7 +35,7 @@ func BuildRefit(ctx context.Context) (string, error) {
 	}
 	built.Lock()
 	defer built.Unlock()
-	if built.dir == nil {
+	if built.dir == nil || !exists(built.dir.path) {
 		dir, err := build(ctx)
 		if err != nil {
 			return "", fmt.Errorf("build refit: %w", err)
@@ -75,4 +75,9 @@ func build(ctx context.Context) (dir *scratch, err error) {
 		return nil, errors.Join(err, dir.Close())
 	}
 	return dir, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"refit.dev/refit/test/kubebin"
 	"refit.dev/refit/test/sandbox"
+	"refit.dev/refit/test/workload"
 )
 
 func must(t *testing.T, err error) {
@@ -70,5 +71,16 @@ func TestFailedStartShowsTheLog(t *testing.T) {
 	_, err := sandbox.Start(t.Context(), sandbox.Options{APIServerFlags: []string{"--no-such-flag"}})
 	if err == nil || !strings.Contains(err.Error(), "unknown flag: --no-such-flag") {
 		t.Errorf("Start: %v, want the API server's complaint", err)
+	}
+}
+
+func TestWithoutControllerManager(t *testing.T) {
+	t.Parallel()
+	c := sandbox.New(t, sandbox.Options{NoControllerManager: true})
+	_, err := c.AddNodes(t.Context(), sandbox.NodeSpec{Name: "only"})
+	must(t, err)
+	must(t, workload.Run(t.Context(), c, workload.App{Name: "bare"}.Pod()))
+	if logs := c.Logs(); strings.Contains(logs, "--- kube-controller-manager") {
+		t.Errorf("the controller manager ran:\n%s", logs)
 	}
 }

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"refit.dev/refit/test/audit"
+	"refit.dev/refit/test/sandbox"
+	"refit.dev/refit/test/workload"
+)
+
+// trial is one runner on one fresh cluster.
+type trial struct {
+	scenario scenario
+	seed     uint64
+	runner   runner
+}
+
+// result is what was measured in a trial.
+type result struct {
+	trial
+	start    time.Time
+	took     time.Duration
+	report   audit.Report
+	requests audit.Requests
+	// failure says why the upgrade does not count, if so.
+	failure error
+}
+
+func (t trial) String() string {
+	return fmt.Sprintf("%s-seed%d-%s", t.scenario.name, t.seed, t.runner.name)
+}
+
+// run returns an error only if the trial could not be held.
+func (t trial) run(ctx context.Context, opts *options) (r *result, err error) {
+	binary, err := t.runner.binary(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c, err := sandbox.Start(ctx, sandbox.Options{CachedRestartPods: true})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, c.Stop()) }()
+	if _, err := c.AddNodes(ctx, t.scenario.nodeSpecs()...); err != nil {
+		return nil, err
+	}
+	if err := workload.Run(ctx, c, t.scenario.objects(t.seed)...); err != nil {
+		return nil, err
+	}
+	files := filepath.Join(cmp.Or(opts.keep, c.Dir), t.String())
+	output, err := os.Create(files + ".log")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, output.Close()) }()
+
+	r, err = t.measure(ctx, opts.timeout, &job{cluster: c, atOnce: t.scenario.atOnce, binary: binary, env: c.Env(t.runner.user), output: output})
+	if err != nil || opts.keep == "" {
+		return r, err
+	}
+	log, err := os.ReadFile(c.AuditLog())
+	if err != nil {
+		return nil, err
+	}
+	return r, os.WriteFile(files+".audit.jsonl", log, 0o600)
+}
+
+func (t trial) measure(ctx context.Context, timeout time.Duration, j *job) (*result, error) {
+	judge, err := audit.Watch(ctx, j.cluster)
+	if err != nil {
+		return nil, err
+	}
+	defer judge.Stop()
+
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	r := &result{trial: t, start: time.Now()}
+	upgradeErr := t.runner.upgrade(j, limited)
+	r.took = time.Since(r.start)
+
+	if r.report, err = judge.Report(ctx); err != nil {
+		return nil, err
+	}
+	if r.requests, err = audit.Read(j.cluster, t.runner.user); err != nil {
+		return nil, err
+	}
+	if upgradeErr != nil {
+		r.failure = fmt.Errorf("%w\n%s", errors.Join(limited.Err(), upgradeErr), tail(j.output.Name()))
+	} else {
+		r.failure = errors.Join(r.report.Violations(), verify(ctx, j.cluster))
+	}
+	if peak := r.report.PeakDown(nil); peak > j.atOnce {
+		r.failure = errors.Join(r.failure, fmt.Errorf("%d nodes were down at once, with %d allowed", peak, j.atOnce))
+	}
+	return r, nil
+}
+
+// verify checks that each node is in service at the target, after one restart.
+func verify(ctx context.Context, c *sandbox.Cluster) error {
+	nodes, err := c.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for i := range nodes.Items {
+		node := &nodes.Items[i]
+		m := c.Machine(node.Name)
+		switch restarts := m.Restarts(); {
+		case len(restarts) != 1 || m.RefusedRestarts() > 0:
+			errs = append(errs, fmt.Errorf("%s was told to restart %d times", node.Name, len(restarts)+m.RefusedRestarts()))
+		case restarts[0].Staged != newVersion:
+			errs = append(errs, fmt.Errorf("%s restarted before it had staged the update", node.Name))
+		case !m.IsUp() || m.Version() != newVersion:
+			errs = append(errs, fmt.Errorf("%s is not running version %s", node.Name, newVersion))
+		case node.Spec.Unschedulable:
+			errs = append(errs, fmt.Errorf("%s was left cordoned", node.Name))
+		}
+	}
+	if want := len(c.Machines()); len(nodes.Items) != want {
+		errs = append(errs, fmt.Errorf("%d of %d nodes are left", len(nodes.Items), want))
+	}
+	return errors.Join(errs...)
+}
+
+func tail(path string) string {
+	const keep = 20
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err.Error()
+	}
+	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
+	return strings.Join(lines[max(0, len(lines)-keep):], "\n")
+}
