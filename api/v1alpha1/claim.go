@@ -35,7 +35,7 @@ type Claim struct {
 	Clear *metav1.MicroTime `json:"clear,omitempty"`
 	// Applies counts the runs of the apply step that were intended.
 	Applies int32 `json:"applies,omitempty"`
-	// Applied is how the last of them ended. It is absent while that is unknown.
+	// Applied is how the last of them ended, without its output. It is absent while that is unknown.
 	Applied *StepResult `json:"applied,omitempty"`
 	// Cause is why the attempt ended without success.
 	Cause *Wait `json:"cause,omitempty"`
@@ -60,6 +60,8 @@ type Baseline struct {
 	Taints []string `json:"taints,omitempty"`
 	// IdleVolumes were attached although no pod used them.
 	IdleVolumes []string `json:"idleVolumes,omitempty"`
+	// NewestPod is when the youngest pod on the node was created. A younger one came past the cordon.
+	NewestPod metav1.Time `json:"newestPod,omitzero"`
 	// Returning are the workloads whose pods wait for this node.
 	Returning []Returning `json:"returning,omitempty"`
 }
@@ -82,8 +84,6 @@ type Returning struct {
 	Here int32 `json:"here"`
 	// Ready is the number of the workload's ready pods on all nodes.
 	Ready int32 `json:"ready"`
-	// Budgets are the budgets whose allowance those pods hold, as namespace/name.
-	Budgets []string `json:"budgets,omitempty"`
 }
 
 // Changes are Refit's temporary changes to a node.

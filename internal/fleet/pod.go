@@ -23,6 +23,8 @@ type Pod struct {
 
 	Phase corev1.PodPhase
 	Ready bool
+	// Changed is when Ready last changed, or else when the pod was created.
+	Changed time.Time
 	// Startup is how long the pod took to become ready, to the second.
 	Startup time.Duration
 	// Containers is a digest of the running containers' IDs, or empty if none is reported.
@@ -148,7 +150,11 @@ func ownerOf(o metav1.Object) Owner {
 }
 
 func (p *Pod) readConditions(status corev1.PodStatus) {
+	p.Changed = p.Created
 	for _, c := range status.Conditions {
+		if c.Type == corev1.PodReady && c.LastTransitionTime.After(p.Changed) {
+			p.Changed = c.LastTransitionTime.Time
+		}
 		if c.Status != corev1.ConditionTrue {
 			continue
 		}

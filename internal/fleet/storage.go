@@ -27,6 +27,19 @@ func NewVolume(pv *corev1.PersistentVolume) *Volume {
 	return v
 }
 
+// LocalTo reports whether a volume's data would be lost with this node: it is on the
+// machine's own disk, or no other node can reach it, as with local CSI drivers.
+func (v *Volume) LocalTo(n *Node) bool {
+	if v == nil || v.Local || v.Affinity == nil {
+		return v != nil && v.Local
+	}
+	return slices.ContainsFunc(v.Affinity.NodeSelectorTerms, func(term corev1.NodeSelectorTerm) bool {
+		return slices.ContainsFunc(slices.Concat(term.MatchExpressions, term.MatchFields), func(r corev1.NodeSelectorRequirement) bool {
+			return r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 && (r.Values[0] == n.Name || r.Key == corev1.LabelHostname)
+		})
+	})
+}
+
 // Attachment is a volume that is attached to a node.
 type Attachment struct {
 	Name, Node, Volume string

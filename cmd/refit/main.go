@@ -1,0 +1,23 @@
+// Command refit upgrades the nodes of a Kubernetes cluster.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	// Kubeconfigs may name an authentication provider, as they do for kubectl.
+	_ "k8s.io/client-go/plugin/pkg/client/auth"
+
+	"refit.dev/refit/internal/cli"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	// A closed terminal or pipe must not end a rollout in the middle of a write.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	os.Exit(cli.Main(ctx, os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+}

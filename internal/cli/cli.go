@@ -1,0 +1,118 @@
+// Package cli is the refit command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+
+	"refit.dev/refit/internal/fleet"
+)
+
+// Streams are a command's standard streams.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// exitCode is part of the public contract.
+type exitCode int
+
+const (
+	exitDone       exitCode = 0
+	exitFailed     exitCode = 1
+	exitUsage      exitCode = 2
+	exitIncomplete exitCode = 3
+)
+
+// exit is an error with its exit code. Any other error is bad usage or input.
+type exit struct {
+	code exitCode
+	// err is nil where all has been said already.
+	err error
+}
+
+func (e exit) Error() string { return fmt.Sprintf("exit %d: %v", e.code, e.err) }
+
+func failed(format string, args ...any) error {
+	return exit{code: exitFailed, err: fmt.Errorf(format, args...)}
+}
+
+// app is what all commands share.
+type app struct {
+	Streams
+	connection connection
+	output     format
+}
+
+// Main runs the command line and returns the exit code. Cancelling ctx asks it to stop.
+func Main(ctx context.Context, args []string, streams Streams) int {
+	// client-go logs what Refit reports itself, in better words.
+	klog.SetLogger(logr.Discard())
+	var mu sync.Mutex
+	a := &app{Streams: Streams{In: streams.In, Out: locked{&mu, streams.Out}, Err: locked{&mu, streams.Err}}}
+	root := a.command()
+	root.SetArgs(args)
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
+	end := exit{code: exitUsage, err: root.ExecuteContext(ctx)}
+	if end.err == nil {
+		return int(exitDone)
+	}
+	errors.As(end.err, &end)
+	if end.err != nil {
+		for line := range strings.Lines("refit: " + end.err.Error()) {
+			say(a.Err, "%s\n", fleet.Text(strings.TrimSuffix(line, "\n"), 4096))
+		}
+	}
+	return int(end.code)
+}
+
+func (a *app) command() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "refit",
+		Short: "Upgrade the nodes of a Kubernetes cluster as fast as its disruption budgets allow",
+		Long: `Refit upgrades the nodes of a Kubernetes cluster as fast as its disruption budgets allow.
+
+Exit codes: 0 done; 1 failed or halted; 2 bad usage or input;
+3 incomplete, because what is left is held, skipped or waits for a person.`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	a.connection.bind(root.PersistentFlags())
+	root.PersistentFlags().VarP(&a.output, "output", "o", "print the result as json or yaml")
+	root.AddCommand(a.apply(), a.status(), a.why(), a.pause(), a.resume(), a.abort(), a.retry(), a.controller())
+	return root
+}
+
+// needs is a check for exactly one argument, with a message that names it.
+func needs(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("%s needs the name of one %s; usage: %s", cmd.Name(), what, cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// say ignores a closed stream: that must not stop a rollout.
+func say(w io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(w, format, args...) }
+
+// locked lets the engine's log and the progress lines share a stream.
+type locked struct {
+	mu *sync.Mutex
+	w  io.Writer
+}
+
+func (l locked) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.w.Write(p)
+}

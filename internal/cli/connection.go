@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"refit.dev/refit/internal/kube"
+)
+
+// connection holds kubectl's connection flags.
+type connection struct {
+	kubeconfig string
+	overrides  clientcmd.ConfigOverrides
+}
+
+func (c *connection) bind(flags *pflag.FlagSet) {
+	flags.StringVar(&c.kubeconfig, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file")
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	// Nothing of Refit's is in a namespace.
+	names.ContextOverrideFlags.Namespace.LongName = ""
+	clientcmd.BindOverrideFlags(&c.overrides, flags, names)
+}
+
+// open returns a client for a cluster that answers.
+func (c *connection) open(ctx context.Context) (*kube.Client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = c.kubeconfig, nil
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides).ClientConfig()
+	switch {
+	case clientcmd.IsEmptyConfig(err):
+		return nil, errors.New("no cluster is configured: there is no kubeconfig with a current context; set KUBECONFIG, or pass --kubeconfig or --context")
+	case err != nil:
+		return nil, fmt.Errorf("the kubeconfig cannot be used: %w", err)
+	}
+	client, err := kube.New(config)
+	if err != nil {
+		return nil, err
+	}
+	return client, client.Reach(ctx)
+}

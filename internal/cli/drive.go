@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/kube"
+	"refit.dev/refit/internal/manifest"
+	"refit.dev/refit/internal/view"
+)
+
+// drive runs stored rollouts to their end, and reports how that was.
+func (a *app) drive(cmd *cobra.Command, client *kube.Client, rollouts []manifest.Rollout, options driveOptions) error {
+	config := a.engine(client, cmd.Name(), slog.LevelWarn)
+	config.As.LocalCommands = true
+	config.Executes = func(stored *api.NodeRollout) bool {
+		return slices.ContainsFunc(rollouts, func(r manifest.Rollout) bool { return r.UID == stored.UID && differs(r, stored) == "" })
+	}
+	d := driver{app: a, rollouts: rollouts, blockedFor: defaultPatience}
+	if cmd.Flags().Changed("wait") {
+		d.blockedFor, d.stillFor = options.wait, options.wait
+	}
+	err := follow(cmd.Context(), config, d.look)
+	if errors.Is(err, errInterrupted) {
+		return failed("interrupted; nodes under way stay cordoned, and an apply step that has begun runs on\n%s", resumeHint(rollouts, options))
+	} else if err != nil {
+		return failed("%w", err)
+	}
+	var text strings.Builder
+	for _, r := range d.result.Rollouts {
+		text.WriteString(r.Text(time.Now()))
+	}
+	if err := show(a, d.result, text.String()); err != nil || d.end.code == exitDone {
+		return err
+	}
+	return d.end
+}
+
+func resumeHint(rollouts []manifest.Rollout, options driveOptions) string {
+	hint := "To resume, run: refit apply"
+	for _, file := range options.files {
+		hint += " -f " + shellWord(file)
+	}
+	for _, r := range rollouts {
+		hint += "\nTo give the nodes back instead, run: refit abort " + r.Name
+	}
+	return hint
+}
+
+func shellWord(s string) string {
+	if !strings.ContainsAny(s, " \t\n'\"\\$`&;|<>()*?[]#~!{}") {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// differs names the part of the cluster's copy that would make this machine run
+// something, or reach some host, that the file does not name.
+func differs(file manifest.Rollout, stored *api.NodeRollout) string {
+	switch {
+	case !equality.Semantic.DeepEqual(file.Spec.InPlace, stored.Spec.InPlace):
+		return "spec.inPlace"
+	case !equality.Semantic.DeepEqual(file.Spec.NodeSelector, stored.Spec.NodeSelector):
+		return "spec.nodeSelector"
+	}
+	return ""
+}
+
+// driver watches rollouts until none can go further.
+type driver struct {
+	app      *app
+	rollouts []manifest.Rollout
+	// blockedFor and stillFor are how long to wait in the phase Blocked, and in the others that need a person.
+	blockedFor, stillFor time.Duration
+
+	progress *view.Progress
+	// since is when the rollouts came to stand still.
+	since  time.Time
+	result view.Status
+	end    exit
+}
+
+func (d *driver) look(f *fleet.Fleet, now time.Time) bool {
+	if d.progress == nil {
+		d.progress = view.NewProgress(f)
+	}
+	d.result, d.end = view.Status{Rollouts: []view.Rollout{}}, exit{}
+	moving, patience := false, time.Duration(0)
+	for _, file := range d.rollouts {
+		r := f.Rollouts[file.Name]
+		if r == nil || r.UID != file.UID {
+			moving = moving || f.Traces(file.Name, file.UID)
+			d.end = exit{code: exitFailed, err: fmt.Errorf("the rollout %s was deleted; its temporary changes are undone", file.Name)}
+			continue
+		}
+		say(d.app.talk(), "%s", d.progress.News(f, r, now))
+		if part := differs(file, r.NodeRollout); part != "" {
+			d.end = exit{code: exitFailed, err: fmt.Errorf(
+				"stopped: %s of the rollout %s in the cluster differs from %s, and apply runs only what is in its files\n"+
+					"Find out who changed it. Then apply again, or run: refit abort %[2]s", part, r.Name, file.File)}
+			return true
+		}
+		d.result.Rollouts = append(d.result.Rollouts, view.NewRollout(r))
+		status := r.Status
+		moving = moving || r.Deleting() || status.Phase == api.RolloutProgressing ||
+			status.ObservedRequest != r.Request() || status.ObservedGeneration != r.Generation
+		code, wait := d.judge(status)
+		patience = max(patience, wait)
+		if code != exitDone && d.end.code != exitFailed {
+			d.end.code = code
+		}
+	}
+	if moving || d.since.IsZero() {
+		d.since = now
+	}
+	return !moving && now.Sub(d.since) >= patience
+}
+
+// judge gives the exit code for a rollout that stands still, and how long to hope for better.
+func (d *driver) judge(status api.NodeRolloutStatus) (exitCode, time.Duration) {
+	stalled := meta.FindStatusCondition(status.Conditions, api.ConditionStalled)
+	reason := api.Reason("")
+	if stalled != nil {
+		reason = api.Reason(stalled.Reason)
+	}
+	code, wait := exitIncomplete, d.stillFor
+	switch {
+	case status.Phase == api.RolloutComplete:
+		return exitDone, 0
+	case status.Phase == api.RolloutAborted || reason == api.ReasonCannotExecute:
+		return exitFailed, 0
+	case status.Phase == api.RolloutBlocked:
+		wait = d.blockedFor
+	}
+	if status.Failures > 0 || status.Nodes.Unknown == status.Nodes.Total || reason == api.ReasonWriteFailed {
+		code = exitFailed
+	}
+	return code, wait
+}

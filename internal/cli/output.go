@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+
+	"sigs.k8s.io/yaml"
+)
+
+// format is the value of --output.
+type format string
+
+const (
+	formatText format = ""
+	formatJSON format = "json"
+	formatYAML format = "yaml"
+)
+
+func (f *format) String() string { return string(*f) }
+func (f *format) Type() string   { return "format" }
+
+func (f *format) Set(value string) error {
+	if *f = format(value); *f != formatJSON && *f != formatYAML {
+		return errors.New("it must be json or yaml")
+	}
+	return nil
+}
+
+// show prints a command's result in the chosen format.
+func show[T any](a *app, result T, text string) error {
+	body, err := []byte(text), error(nil)
+	switch a.output {
+	case formatJSON:
+		body, err = json.MarshalIndent(result, "", "  ")
+		body = append(body, '\n')
+	case formatYAML:
+		body, err = yaml.Marshal(result)
+	case formatText:
+	}
+	if err != nil {
+		return err
+	}
+	say(a.Out, "%s", body)
+	return nil
+}
+
+// talk is where words for people go: out of the way, if the result is for a program.
+func (a *app) talk() io.Writer {
+	if a.output == formatText {
+		return a.Out
+	}
+	return a.Err
+}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/kube"
+	"refit.dev/refit/internal/observe"
+	"refit.dev/refit/internal/plan"
+	"refit.dev/refit/internal/view"
+)
+
+func (a *app) status() *cobra.Command {
+	return &cobra.Command{
+		Use:     "status [NAME]",
+		Short:   "Show how far rollouts have come and what they wait for",
+		Example: "  refit status\n  refit status workers -o json",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			client, err := a.connection.open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			status, err := readStatus(cmd.Context(), client, args)
+			if err != nil {
+				return err
+			}
+			return show(a, status, status.Text(time.Now()))
+		},
+	}
+}
+
+func readStatus(ctx context.Context, client *kube.Client, names []string) (view.Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, client.Timeout)
+	defer cancel()
+	status := view.Status{Rollouts: []view.Rollout{}}
+	if len(names) == 1 {
+		r, err := client.Rollouts.Get(ctx, names[0], metav1.GetOptions{})
+		if err != nil {
+			return status, unknownRollout(names[0], err)
+		}
+		status.Rollouts = append(status.Rollouts, view.NewRollout(fleet.NewRollout(r)))
+	} else if list, err := client.Rollouts.List(ctx, metav1.ListOptions{}); err == nil {
+		for i := range list.Items {
+			status.Rollouts = append(status.Rollouts, view.NewRollout(fleet.NewRollout(&list.Items[i])))
+		}
+	} else if !apierrors.IsNotFound(err) {
+		return status, fmt.Errorf("cannot list rollouts: %w", err)
+	}
+	var err error
+	if status.Engine, err = client.ActiveEngine(ctx, time.Now()); err != nil {
+		return status, fmt.Errorf("cannot read the Lease: %w", err)
+	}
+	return status, nil
+}
+
+func (a *app) why() *cobra.Command {
+	return &cobra.Command{
+		Use:     "why NODE",
+		Short:   "Say what a node waits for or why it failed, and what would help",
+		Example: "  refit why worker-3",
+		Args:    needs("node"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			client, err := a.connection.open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			why, err := explain(cmd.Context(), client, args[0])
+			if err != nil {
+				return err
+			}
+			return show(a, why, why.Text())
+		},
+	}
+}
+
+// explain makes the engine's decision once, on a snapshot, and performs none of it.
+func explain(ctx context.Context, client *kube.Client, name string) (view.Why, error) {
+	f, err := observe.Snapshot(ctx, client, observe.Everything)
+	if apierrors.IsNotFound(err) {
+		return view.Why{}, fmt.Errorf("there are no rollouts in the cluster at %s", client.Host)
+	} else if err != nil {
+		return view.Why{}, err
+	}
+	node := f.Node(name)
+	if node == nil {
+		return view.Why{}, fmt.Errorf("there is no node named %q; to list them, run: kubectl get nodes", name)
+	}
+	now := time.Now()
+	holder, err := client.ActiveEngine(ctx, now)
+	if err != nil {
+		return view.Why{}, fmt.Errorf("cannot read the Lease: %w", err)
+	}
+	pending := fleet.NewPending()
+	pending.Engine = fleet.Engine{Explains: true, Executes: map[types.UID]bool{}}
+	for _, r := range f.Rollouts {
+		pending.Engine.Executes[r.UID] = holder == nil || holder.Command != kube.ControllerCommand || holder.LocalCommands
+	}
+	return view.NewWhy(f, node, plan.Decide(f, pending, now), holder), nil
+}

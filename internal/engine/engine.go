@@ -1,0 +1,189 @@
+// Package engine is the loop that drives rollouts: observe, decide, record, act.
+// It decides nothing itself. The loop is serial; acts run beside it and report back.
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/kube"
+	"refit.dev/refit/internal/observe"
+	"refit.dev/refit/internal/plan"
+	"refit.dev/refit/internal/transport"
+)
+
+const (
+	// windDown bounds the time from the request to stop to giving up the Lease.
+	windDown = 5 * time.Second
+	// idlePass is the longest time between decisions.
+	idlePass = 2 * time.Second
+	// The shortest and longest rest after a decision, in which further news can gather.
+	minRest, maxRest = 2 * time.Millisecond, 250 * time.Millisecond
+)
+
+// Transport runs steps.
+type Transport interface {
+	Start(context.Context, transport.Command) (wait func() transport.Outcome)
+}
+
+// Config describes an engine.
+type Config struct {
+	Client    *kube.Client
+	Transport Transport
+	Log       *slog.Logger
+	// As is how the engine appears in the Lease.
+	As   kube.Holder
+	Host fleet.Host
+	// Executes reports whether the engine may run a rollout's steps.
+	Executes func(*api.NodeRollout) bool
+}
+
+type engine struct {
+	Config
+	lease *kube.Lease
+	// acting ends when the engine does. Acts outlive a term: a lost Lease stops only new ones.
+	acting  context.Context
+	acts    sync.WaitGroup
+	inbox   inbox
+	view    *observe.View
+	pending *fleet.Pending
+	// cancels end running steps.
+	cancels map[fleet.RunKey]context.CancelFunc
+	// writes counts all writes in flight, and chores and reads the acts that are not urgent.
+	writes, chores, reads int
+}
+
+// Run drives rollouts whenever it holds the Lease, until ctx ends. It then
+// finishes its writes and gives up the Lease. Apply steps run on without it.
+func Run(ctx context.Context, config Config) error {
+	acting, stop := context.WithCancel(context.WithoutCancel(ctx))
+	e := &engine{
+		Config: config, lease: config.Client.Lease(config.As), acting: acting, inbox: newInbox(),
+		pending: fleet.NewPending(), cancels: map[fleet.RunKey]context.CancelFunc{},
+	}
+	defer e.acts.Wait()
+	defer stop()
+	e.pending.Engine = fleet.Engine{Resident: config.As.Command == kube.ControllerCommand, Host: config.Host}
+	for ctx.Err() == nil {
+		if err := e.lease.Lead(ctx, func(held context.Context) { e.term(ctx, held) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// term drives for as long as the Lease is held and ctx lasts.
+func (e *engine) term(ctx, held context.Context) {
+	e.Log.Info("this engine holds the Lease", "identity", e.As.Identity)
+	// A new view, so that it shows all that the previous holder did.
+	e.view = observe.Watch(held, e.Client, observe.Everything)
+	for ctx.Err() == nil {
+		if held.Err() != nil {
+			e.Log.Warn("the Lease is lost; steps that are running go on, and nothing new starts")
+			return
+		}
+		began := time.Now()
+		wake := e.pass()
+		time.Sleep(min(max(2*time.Since(began), minRest), maxRest))
+		e.await(held, ctx.Done(), wake)
+	}
+	e.leave(held)
+}
+
+// leave finishes the writes in flight. An engine with no successor also lifts its taints.
+func (e *engine) leave(held context.Context) {
+	ctx, cancel := context.WithTimeout(held, windDown)
+	defer cancel()
+	e.pending.Engine.Leaving = true
+	for ctx.Err() == nil {
+		if e.pending.Engine.Resident {
+			e.inbox.drain()
+		} else {
+			e.pass()
+		}
+		if e.writes == 0 {
+			return
+		}
+		e.await(ctx, nil, time.Time{})
+	}
+}
+
+// pass makes one decision and sets its effects going.
+func (e *engine) pass() (wake time.Time) {
+	e.view.Sync()
+	e.inbox.drain()
+	if e.view.Loading() || !e.lease.Held() {
+		return time.Now().Add(maxRest)
+	}
+	now, f := time.Now(), e.view.Fleet
+	stale := e.view.Stale(now)
+	if (stale == "") != (e.pending.Stale == "") {
+		if stale != "" {
+			e.Log.Warn("waiting, because the view of the cluster may be out of date", "cause", stale)
+		} else {
+			e.Log.Warn("the view of the cluster is up to date again")
+		}
+	}
+	e.pending.Stale = stale
+	e.pending.Engine.Executes = map[types.UID]bool{}
+	for _, r := range f.Rollouts {
+		e.pending.Engine.Executes[r.UID] = e.Executes(r.NodeRollout)
+	}
+	if stale == "" {
+		e.pending.Forget(f, now)
+	}
+	decision := plan.Decide(f, e.pending, now)
+	e.perform(decision)
+	return decision.Wake
+}
+
+func (e *engine) await(ctx context.Context, stop <-chan struct{}, wake time.Time) {
+	pause := idlePass
+	if !wake.IsZero() {
+		pause = min(pause, time.Until(wake))
+	}
+	select {
+	case <-ctx.Done():
+	case <-stop:
+	case <-e.view.News():
+	case <-e.inbox.news:
+	case <-time.After(pause):
+	}
+}
+
+// perform starts the effects, the most pressing first. What does not fit is decided again.
+func (e *engine) perform(d plan.Decision) {
+	if !e.lease.Held() {
+		return
+	}
+	for _, r := range d.Removals {
+		e.remove(r)
+	}
+	for _, r := range d.Recounts {
+		e.recount(r)
+	}
+	for _, w := range d.Rollouts {
+		e.writeRollout(w)
+	}
+	for _, w := range d.Nodes {
+		e.writeNode(w)
+	}
+	for _, w := range d.Records {
+		e.writeRecord(w)
+	}
+	for _, w := range d.Machines {
+		e.writeMachine(w)
+	}
+	for _, key := range d.Cancels {
+		e.cancels[key]()
+	}
+	for _, s := range d.Steps {
+		e.runStep(s)
+	}
+}

@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/kube"
+	"refit.dev/refit/internal/plan"
+)
+
+const (
+	// intentFor is how long after the decision an apply step may still start.
+	// Beyond that the list of pods behind it is too old.
+	intentFor = 3 * time.Second
+	// resendPause is the time between tries to learn what became of a write.
+	resendPause = 500 * time.Millisecond
+)
+
+var errLeaseLost = errors.New("the Lease was lost")
+
+type nodePatch struct {
+	Metadata kube.MetaPatch `json:"metadata"`
+	Spec     struct {
+		Unschedulable *bool           `json:"unschedulable,omitempty"`
+		Taints        *[]corev1.Taint `json:"taints,omitempty"`
+	} `json:"spec,omitzero"`
+}
+
+func patchFor(n *fleet.Node, face fleet.Face) []byte {
+	patch := nodePatch{Metadata: kube.MetaPatch{
+		ResourceVersion: n.ResourceVersion, Labels: kube.Diff(n.Labels, face.Labels), Annotations: kube.Diff(n.Annotations, face.Annotations),
+	}}
+	if face.Unschedulable != n.Unschedulable {
+		patch.Spec.Unschedulable = &face.Unschedulable
+	}
+	if !equality.Semantic.DeepEqual(n.Taints, face.Taints) {
+		patch.Spec.Taints = &face.Taints
+	}
+	// Strings, times and maps of them always encode.
+	body, _ := json.Marshal(patch)
+	return body
+}
+
+func (e *engine) writeNode(w plan.NodeWrite) {
+	decided, patch := time.Now(), patchFor(w.Node, w.Face)
+	e.write(fleet.Named(fleet.NodeKind, w.Node.Name), fleet.Write{Node: w.Node.Wearing(w.Face)}, w.Urgent, func() outcome {
+		node, err := e.settle(w, patch)
+		if node == nil {
+			return outcome{err: err}
+		}
+		out := outcome{object: node}
+		// The claim holds this engine's own timestamps, so no other write can have stored it.
+		if w.Then != nil && node.Annotations[api.AnnotationClaim] == w.Face.Annotations[api.AnnotationClaim] {
+			out.then = e.apply(*w.Then, e.lease.Held() && time.Since(decided) < intentFor)
+		}
+		return out
+	})
+}
+
+// settle patches a node and returns it as it is afterwards, whether the patch
+// was stored or not. A claim whose reply was lost may still land, so it stays in
+// flight, and keeps its slot, until the server has given a definite answer.
+// Sending it again is safe because it is conditional.
+func (e *engine) settle(w plan.NodeWrite, patch []byte) (*corev1.Node, error) {
+	nodes := e.Client.Core.CoreV1().Nodes()
+	for {
+		node, err := request(e, func(ctx context.Context) (*corev1.Node, error) {
+			return nodes.Patch(ctx, w.Node.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kube.FieldManager})
+		})
+		if apierrors.IsConflict(err) {
+			node, err = request(e, func(ctx context.Context) (*corev1.Node, error) {
+				return nodes.Get(ctx, w.Node.Name, metav1.GetOptions{})
+			})
+		}
+		switch {
+		case err == nil:
+			return node, nil
+		case apierrors.IsNotFound(err):
+			time.Sleep(conflictPause)
+			return nil, nil
+		case !w.Urgent || refused(err):
+			return nil, err
+		}
+		select {
+		case <-e.acting.Done():
+			return nil, err
+		case <-time.After(resendPause):
+		}
+		if !e.lease.Held() {
+			return nil, errLeaseLost
+		}
+	}
+}
+
+// refused reports whether the server has certainly not stored a write.
+func refused(err error) bool {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		return false
+	}
+	code := status.Status().Code
+	// An admission webhook that is down or says no can make it a 500, before anything is stored.
+	return code < http.StatusInternalServerError || strings.Contains(status.Status().Message, "webhook")
+}

@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
+	"refit.dev/refit/internal/plan"
+)
+
+func (e *engine) remove(r lifecycle.Removal) {
+	e.pending.Evictions[r.Pod.UID] = r.Eviction
+	if r.Removal != fleet.Evict {
+		e.Log.Warn("deleting a pod, because its drain timed out and drain.onTimeout is Force", "pod", r.Pod.String())
+	}
+	e.acts.Go(func() {
+		_, err := request(e, func(ctx context.Context) (struct{}, error) { return struct{}{}, e.send(ctx, r) })
+		answered := r.Eviction
+		answered.InFlight, answered.At = false, time.Now()
+		answered.Answer, answered.Message = answerOf(err)
+		e.inbox.post(func() { e.pending.Evictions[r.Pod.UID] = answered })
+	})
+}
+
+func (e *engine) send(ctx context.Context, r lifecycle.Removal) error {
+	// The UID keeps it from hitting a StatefulSet's next pod of that name.
+	pod, options := r.Pod, metav1.NewPreconditionDeleteOptions(string(r.Pod.UID))
+	core := e.Client.Core.CoreV1()
+	switch r.Removal {
+	case fleet.Evict:
+		// Without MaxRetries(0), client-go would sit out a budget's refusal by itself.
+		return core.RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").
+			Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, DeleteOptions: options}).
+			MaxRetries(0).Do(ctx).Error()
+	case fleet.Kill:
+		options.GracePeriodSeconds = new(int64(0))
+	case fleet.Delete:
+	}
+	return core.Pods(pod.Namespace).Delete(ctx, pod.Name, *options)
+}
+
+func answerOf(err error) (fleet.Answer, string) {
+	var status *apierrors.StatusError
+	switch {
+	case err == nil:
+		return fleet.Accepted, ""
+	case apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause):
+		return fleet.OverBudget, ""
+	case apierrors.IsNotFound(err) && errors.As(err, &status) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "pods":
+		return fleet.Accepted, ""
+	}
+	return fleet.Denied, fleet.Text(err.Error(), 500)
+}
+
+func (e *engine) recount(r plan.Recount) {
+	e.pending.Recounts[r.Node.UID] = fleet.Recount{InFlight: true}
+	e.acts.Go(func() {
+		list, err := request(e, func(ctx context.Context) (*corev1.PodList, error) {
+			return e.Client.Core.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", r.Node.Name).String()})
+		})
+		count := fleet.Recount{For: r.For, At: time.Now()}
+		if err != nil {
+			count.Err = fleet.Text(err.Error(), 300)
+		} else {
+			for i := range list.Items {
+				count.Pods = append(count.Pods, fleet.NewPod(&list.Items[i]))
+			}
+		}
+		e.inbox.post(func() { e.pending.Recounts[r.Node.UID] = count })
+	})
+}

@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/plan"
+	"refit.dev/refit/internal/transport"
+)
+
+// maxReads bounds the version steps in flight that no slot waits for.
+const maxReads = 16
+
+func commandOf(s plan.Step) transport.Command {
+	return transport.Command{Step: s.Key.Step, Script: s.Script, Env: s.Env, Timeout: s.Timeout, Detached: s.Key.Step == api.StepApply}
+}
+
+// runStep runs a version or stage step. These end with the engine.
+func (e *engine) runStep(s plan.Step) {
+	if e.pending.Runs[s.Key].Running != "" || (!s.Urgent && e.reads >= maxReads) {
+		return
+	}
+	read := 1
+	if s.Urgent {
+		read = 0
+	}
+	ctx, cancel := context.WithCancel(e.acting)
+	e.cancels[s.Key], e.reads = cancel, e.reads+read
+	e.started(s)
+	e.acts.Go(func() {
+		defer cancel()
+		out := e.Transport.Start(ctx, commandOf(s))()
+		ended, cancelled := time.Now(), ctx.Err() != nil
+		e.inbox.post(func() {
+			e.reads -= read
+			delete(e.cancels, s.Key)
+			if cancelled {
+				delete(e.pending.Runs, s.Key)
+			} else {
+				e.finished(s, out, ended)
+			}
+		})
+	})
+}
+
+// apply starts an apply step whose intent is stored, or gives it up if it is too
+// late for that. It is called beside the loop, and returns the loop's part.
+func (e *engine) apply(s plan.Step, inTime bool) func() {
+	wait := func() transport.Outcome {
+		return transport.Outcome{StepResult: api.StepResult{Step: api.StepApply, End: api.StepNotStarted, Output: "storing the intent took too long"}}
+	}
+	if inTime {
+		wait = e.Transport.Start(e.acting, commandOf(s))
+	}
+	return func() {
+		e.started(s)
+		// Not among the acts that the engine waits for: the step outlives it.
+		go func() {
+			out := wait()
+			ended := time.Now()
+			e.inbox.post(func() { e.finished(s, out, ended) })
+		}()
+	}
+}
+
+func (e *engine) started(s plan.Step) {
+	run := e.pending.Runs[s.Key]
+	run.Running, run.Started = s.Tag, time.Now()
+	e.pending.Runs[s.Key] = run
+}
+
+func (e *engine) finished(s plan.Step, out transport.Outcome, at time.Time) {
+	e.pending.Runs[s.Key] = e.pending.Runs[s.Key].Finish(out.StepResult, out.Stdout, at)
+}

@@ -1,0 +1,169 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/kube"
+	"refit.dev/refit/internal/plan"
+)
+
+const (
+	// maxChores bounds the writes in flight that nothing waits for, so that urgent ones do not queue.
+	maxChores = 8
+	// conflictPause keeps a write that conflicts from spinning until the watch shows why.
+	conflictPause = 20 * time.Millisecond
+)
+
+// outcome is how a write ended. A conflict is no error: the next decision sees the newer object.
+type outcome struct {
+	object runtime.Object
+	err    error
+	// then runs in the loop, in the same turn in which the write stops being in flight.
+	then func()
+}
+
+// write performs one write beside the loop.
+func (e *engine) write(o fleet.Object, intent fleet.Write, urgent bool, do func() outcome) {
+	if !urgent && e.chores >= maxChores {
+		return
+	}
+	chore := 1
+	if urgent {
+		chore = 0
+	}
+	last := e.pending.Writes[o]
+	intent.InFlight, intent.At, intent.Failures, intent.Err = true, last.At, last.Failures, last.Err
+	e.pending.Writes[o] = intent
+	e.writes, e.chores = e.writes+1, e.chores+chore
+	e.acts.Go(func() {
+		out := do()
+		e.inbox.post(func() {
+			e.writes, e.chores = e.writes-1, e.chores-chore
+			e.written(o, last, out)
+		})
+	})
+}
+
+func (e *engine) written(o fleet.Object, last fleet.Write, out outcome) {
+	w := fleet.Write{At: time.Now()}
+	if out.err != nil {
+		w.Failures, w.Err = last.Failures+1, fleet.Text(out.err.Error(), 500)
+		if w.Err != last.Err && e.pending.Stale == "" {
+			e.Log.Warn("a write failed and will be tried again", "object", o.Ref(), "error", w.Err)
+		}
+	}
+	e.pending.Writes[o] = w
+	if out.object != nil {
+		e.view.Learn(out.object, w.At)
+	}
+	if out.then != nil {
+		out.then()
+	}
+}
+
+// request sends one request with the client's timeout.
+func request[T any](e *engine, send func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(e.acting, e.Client.Timeout)
+	defer cancel()
+	return send(ctx)
+}
+
+// conditional sends a write that may find its object changed or gone.
+func conditional[T runtime.Object](e *engine, send func(context.Context) (T, error)) outcome {
+	object, err := request(e, send)
+	switch {
+	case err == nil:
+		return outcome{object: object}
+	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err):
+		time.Sleep(conflictPause)
+		return outcome{}
+	}
+	return outcome{err: err}
+}
+
+func (e *engine) writeRecord(w plan.RecordWrite) {
+	u, upgrades := w.Upgrade, e.Client.Upgrades
+	e.write(fleet.Named(fleet.UpgradeKind, u.Name), fleet.Write{Upgrade: u}, w.Urgent, func() outcome {
+		out := conditional(e, func(ctx context.Context) (*api.NodeUpgrade, error) {
+			// The encoder sets the kind on what it is given, and the loop still reads u.
+			switch u := u.DeepCopy(); {
+			case w.Delete:
+				return u, upgrades.Delete(ctx, u.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &u.ResourceVersion}})
+			case u.ResourceVersion == "":
+				return upgrades.Create(ctx, u, metav1.CreateOptions{FieldManager: kube.FieldManager})
+			default:
+				return upgrades.Update(ctx, u, metav1.UpdateOptions{FieldManager: kube.FieldManager})
+			}
+		})
+		if w.Delete {
+			out.object = nil
+			time.Sleep(conflictPause)
+		} else if out.object != nil {
+			out.then = func() { e.logRecord(u) }
+		}
+		return out
+	})
+}
+
+func (e *engine) logRecord(u *api.NodeUpgrade) {
+	log := e.Log.With("rollout", u.Spec.Rollout, "node", u.Spec.Node, "phase", u.Status.Phase)
+	if cause := u.Status.Cause; cause != nil {
+		log = log.With("reason", cause.Reason, "message", cause.Message)
+	}
+	log.Info("node")
+}
+
+// operation is one step of a JSON patch.
+type operation[T any] struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value T      `json:"value"`
+}
+
+func (e *engine) writeRollout(w plan.RolloutWrite) {
+	r, options := w.Rollout, metav1.PatchOptions{FieldManager: kube.FieldManager}
+	e.write(fleet.Named(fleet.RolloutKind, r.Name), fleet.Write{}, true, func() outcome {
+		return conditional(e, func(ctx context.Context) (*api.NodeRollout, error) {
+			if w.Status == nil {
+				patch := kube.MetaPatch{ResourceVersion: r.ResourceVersion, Finalizers: &w.Finalizers}
+				return e.Client.Rollouts.Patch(ctx, r.Name, types.MergePatchType, patch.JSON(), options)
+			}
+			patch, err := json.Marshal([2]any{
+				operation[string]{Op: "replace", Path: "/metadata/resourceVersion", Value: r.ResourceVersion},
+				operation[*api.NodeRolloutStatus]{Op: "add", Path: "/status", Value: w.Status},
+			})
+			if err != nil {
+				return nil, err
+			}
+			return e.Client.Rollouts.Patch(ctx, r.Name, types.JSONPatchType, patch, options, "status")
+		})
+	})
+	if w.Status != nil && w.Status.Phase != r.Status.Phase {
+		e.Log.Info("rollout", "rollout", r.Name, "phase", w.Status.Phase)
+	}
+}
+
+func (e *engine) writeMachine(w plan.MachineWrite) {
+	patch := kube.MetaPatch{ResourceVersion: w.Machine.ResourceVersion, Annotations: kube.Edits{fleet.KeySkipRemediation: nil}}
+	if w.Shield {
+		patch.Annotations[fleet.KeySkipRemediation] = new(fleet.SkipRemediationByRefit)
+	}
+	e.write(fleet.Object{Kind: fleet.MachineKind, NamespacedName: w.Machine.NamespacedName}, fleet.Write{}, true, func() outcome {
+		return conditional(e, func(ctx context.Context) (*metav1.PartialObjectMetadata, error) {
+			machines, err := e.Client.Machines(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return machines.Namespace(w.Machine.Namespace).Patch(ctx, w.Machine.Name, types.MergePatchType, patch.JSON(), metav1.PatchOptions{FieldManager: kube.FieldManager})
+		})
+	})
+}

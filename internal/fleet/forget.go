@@ -1,0 +1,35 @@
+package fleet
+
+import (
+	"maps"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	api "refit.dev/refit/api/v1alpha1"
+)
+
+// writesFor is how long a finished write is remembered. It exceeds every pause that is counted from one.
+const writesFor = 2 * time.Minute
+
+// Forget drops what no decision will ask about again.
+func (p *Pending) Forget(f *Fleet, now time.Time) {
+	exists := make(map[types.UID]bool, len(f.nodes)+len(f.Rollouts))
+	draining := map[types.UID]bool{}
+	for _, n := range f.nodes {
+		exists[n.UID] = true
+		if n.Claim != nil && n.Claim.Phase == api.UpgradeDraining {
+			draining[n.UID] = true
+		}
+		if n.Claim != nil {
+			exists[n.Claim.RolloutUID] = true
+		}
+	}
+	for _, r := range f.Rollouts {
+		exists[r.UID] = true
+	}
+	maps.DeleteFunc(p.Writes, func(_ Object, w Write) bool { return !w.InFlight && now.Sub(w.At) > writesFor })
+	maps.DeleteFunc(p.Runs, func(k RunKey, r Run) bool { return r.Running == "" && (!exists[k.Node] || !exists[k.Rollout]) })
+	maps.DeleteFunc(p.Evictions, func(_ types.UID, e Eviction) bool { return !e.InFlight && !draining[e.Node] })
+	maps.DeleteFunc(p.Recounts, func(node types.UID, r Recount) bool { return !r.InFlight && !draining[node] })
+}

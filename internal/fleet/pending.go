@@ -1,0 +1,184 @@
+package fleet
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	api "refit.dev/refit/api/v1alpha1"
+)
+
+// Pending is what an engine knows and the cluster does not show: who it is, its
+// acts in flight, and their results. Losing it costs time, never safety.
+type Pending struct {
+	Engine Engine
+	// Stale says why the fleet cannot be trusted. Nothing is started meanwhile.
+	Stale     string
+	Writes    map[Object]Write
+	Runs      map[RunKey]Run
+	Evictions map[types.UID]Eviction
+	// Recounts is keyed by the node's UID.
+	Recounts map[types.UID]Recount
+}
+
+// NewPending returns the knowledge of an engine that has just started.
+func NewPending() *Pending {
+	return &Pending{
+		Writes:    map[Object]Write{},
+		Runs:      map[RunKey]Run{},
+		Evictions: map[types.UID]Eviction{},
+		Recounts:  map[types.UID]Recount{},
+	}
+}
+
+// Engine describes the engine that decides.
+type Engine struct {
+	// Executes holds the rollouts whose steps it may run.
+	Executes map[types.UID]bool
+	// Resident means that it stays, so that it must report the rollouts that it cannot execute.
+	Resident bool
+	// Explains means that it only says what would happen, and takes stored versions on trust.
+	Explains bool
+	// Leaving means that it is about to stop with no successor.
+	Leaving bool
+	Host    Host
+}
+
+// Host is where the engine itself runs, as far as it can tell.
+type Host struct{ Node, BootID, Pod string }
+
+// Is reports whether the engine runs on this node.
+func (h Host) Is(n *Node) bool { return h.Node == n.Name || (h.BootID != "" && h.BootID == n.BootID) }
+
+// Object identifies something that the engine writes.
+type Object struct {
+	Kind ObjectKind
+	types.NamespacedName
+}
+
+// ObjectKind is the kind of an Object.
+type ObjectKind string
+
+// The kinds that the engine writes.
+const (
+	NodeKind    ObjectKind = "node"
+	RolloutKind ObjectKind = "noderollout"
+	UpgradeKind ObjectKind = "nodeupgrade"
+	MachineKind ObjectKind = "machine"
+)
+
+// Named identifies a cluster-scoped object.
+func Named(kind ObjectKind, name string) Object {
+	return Object{Kind: kind, NamespacedName: types.NamespacedName{Name: name}}
+}
+
+// Ref names the object for people.
+func (o Object) Ref() string {
+	if o.Namespace == "" {
+		return string(o.Kind) + " " + o.Name
+	}
+	return string(o.Kind) + " " + o.String()
+}
+
+// Write is the latest write to an object.
+type Write struct {
+	InFlight bool
+	// Node or Upgrade is what the object will be if a write in flight succeeds.
+	Node    *Node
+	Upgrade *api.NodeUpgrade
+	// At is when it ended. Failures counts the writes in a row that were refused, the last with Err.
+	At       time.Time
+	Failures int
+	Err      string
+}
+
+// RunKey identifies one step of one rollout on one node.
+type RunKey struct {
+	Rollout, Node types.UID
+	Step          api.Step
+}
+
+// Run is what is known of a step.
+type Run struct {
+	// Running is the tag of the run in progress, which began at Started.
+	Running string
+	Started time.Time
+	// Tag says what the last finished run was good for.
+	Tag    string
+	Ended  time.Time
+	Result api.StepResult
+	// Printed is the last line of its standard output.
+	Printed string
+	// Misses counts the runs in a row with that tag that did not succeed.
+	Misses int
+}
+
+// Succeeded reports whether the last finished run did its job. A version step must also print something.
+func (r Run) Succeeded() bool {
+	return r.Result.Exited(0) && (r.Result.Step != api.StepVersion || r.Printed != "")
+}
+
+// Finish records the end of the run in progress.
+func (r Run) Finish(result api.StepResult, stdout string, now time.Time) Run {
+	next := Run{Tag: r.Running, Ended: now, Result: result, Printed: PrintedVersion(stdout)}
+	if !next.Succeeded() {
+		next.Misses = 1
+		if r.Tag == r.Running {
+			next.Misses += r.Misses
+		}
+	}
+	return next
+}
+
+// Removal is a way to make a pod leave.
+type Removal int
+
+// The removals, from the gentlest. All but Evict need the Force policy.
+const (
+	Evict Removal = iota
+	// Delete passes over budgets and keeps the grace period.
+	Delete
+	// Kill also ends a grace period that has run out.
+	Kill
+)
+
+// Answer is the API server's reply to a removal.
+type Answer int
+
+// The answers.
+const (
+	Unanswered Answer = iota
+	Accepted
+	// OverBudget is a budget's refusal.
+	OverBudget
+	// Denied is any other refusal or error.
+	Denied
+)
+
+// Eviction is the latest try to remove a pod from a node that is draining.
+type Eviction struct {
+	Removal        Removal
+	Node, Workload types.UID
+	// Budget is the pod's budget, and BudgetVersion its resource version before the try.
+	Budget        types.NamespacedName
+	BudgetVersion string
+	// MayReturn means that the pod tolerates the cordon, and Returned that it came after it.
+	MayReturn, Returned bool
+
+	InFlight bool
+	// Answer, Message and At are those of the last try that was answered.
+	Answer  Answer
+	Message string
+	At      time.Time
+	Tries   int
+}
+
+// Recount is an uncached list of the pods on a node.
+type Recount struct {
+	InFlight bool
+	// For is the start of the drain that it belongs to.
+	For  time.Time
+	At   time.Time
+	Pods []*Pod
+	Err  string
+}

@@ -1,0 +1,128 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "refit.dev/refit/api/v1alpha1"
+)
+
+// Permission is some verbs on one resource, written as "pods/eviction".
+type Permission struct {
+	Group, Resource string
+	Verbs           []string
+	// Namespace and Name narrow it.
+	Namespace, Name string
+}
+
+// EnginePermissions are what it takes to drive rollouts.
+func EnginePermissions() []Permission {
+	read := []string{"list", "watch"}
+	own := api.GroupVersion.Group
+	return []Permission{
+		{Resource: "nodes", Verbs: []string{"get", "list", "watch", "patch"}},
+		{Resource: "pods", Verbs: read},
+		{Resource: "pods/eviction", Verbs: []string{"create"}},
+		{Resource: "namespaces", Verbs: read},
+		{Resource: "persistentvolumes", Verbs: read},
+		{Resource: "persistentvolumeclaims", Verbs: read},
+		{Group: "apps", Resource: "replicasets", Verbs: read},
+		{Group: "apps", Resource: "statefulsets", Verbs: read},
+		{Group: "policy", Resource: "poddisruptionbudgets", Verbs: read},
+		{Group: "storage.k8s.io", Resource: "csinodes", Verbs: read},
+		{Group: "storage.k8s.io", Resource: "volumeattachments", Verbs: read},
+		{Group: "coordination.k8s.io", Resource: "leases", Verbs: []string{"create"}, Namespace: api.LeaseNamespace},
+		{Group: "coordination.k8s.io", Resource: "leases", Verbs: []string{"get", "update"}, Namespace: api.LeaseNamespace, Name: api.LeaseName},
+		{Group: own, Resource: "noderollouts", Verbs: []string{"get", "list", "watch", "patch"}},
+		{Group: own, Resource: "noderollouts/status", Verbs: []string{"patch"}},
+		{Group: own, Resource: "nodeupgrades", Verbs: []string{"get", "list", "watch", "create", "update", "delete"}},
+	}
+}
+
+// StorePermission is what it takes to store a rollout from a file.
+func StorePermission() Permission {
+	return Permission{Group: api.GroupVersion.Group, Resource: "noderollouts", Verbs: []string{"create", "update"}}
+}
+
+// ForcePermission is what drain.onTimeout: Force takes.
+func ForcePermission() Permission { return Permission{Resource: "pods", Verbs: []string{"delete"}} }
+
+// Reach makes sure that the API server answers.
+func (c *Client) Reach(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout/3)
+	defer cancel()
+	_, err := c.Core.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).DoRaw(ctx)
+	switch {
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("the cluster at %s does not accept your credentials", c.Host)
+	case err != nil && !apierrors.IsForbidden(err):
+		return fmt.Errorf("cannot reach the cluster at %s: %w", c.Host, err)
+	}
+	return nil
+}
+
+// Require returns one error that names every permission that the user lacks.
+func (c *Client) Require(ctx context.Context, permissions []Permission) error {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	lacking := make([][]string, len(permissions))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, p := range permissions {
+		group.Go(func() (err error) {
+			lacking[i], err = c.lacking(ctx, p)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return fmt.Errorf("cannot check permissions: %w", err)
+	}
+	var lines []string
+	for i, p := range permissions {
+		if len(lacking[i]) > 0 {
+			lines = append(lines, strings.Join(lacking[i], ", ")+" "+p.subject())
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return fmt.Errorf("missing permissions on the cluster at %s; you are not allowed to:\n  %s", c.Host, strings.Join(lines, "\n  "))
+}
+
+func (c *Client) lacking(ctx context.Context, p Permission) ([]string, error) {
+	var verbs []string
+	resource, subresource, _ := strings.Cut(p.Resource, "/")
+	for _, verb := range p.Verbs {
+		review, err := c.Core.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Verb: verb, Group: p.Group, Resource: resource, Subresource: subresource, Namespace: p.Namespace, Name: p.Name,
+			}},
+		}, metav1.CreateOptions{})
+		if err != nil {
+			return nil, err
+		}
+		if !review.Status.Allowed {
+			verbs = append(verbs, verb)
+		}
+	}
+	return verbs, nil
+}
+
+func (p Permission) subject() string {
+	subject := p.Resource
+	if p.Group != "" {
+		subject += " (" + p.Group + ")"
+	}
+	if p.Name != "" {
+		subject += " named " + p.Name
+	}
+	if p.Namespace != "" {
+		subject += " in " + p.Namespace
+	}
+	return subject
+}

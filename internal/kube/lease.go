@@ -1,0 +1,126 @@
+package kube
+
+import (
+	"context"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	api "refit.dev/refit/api/v1alpha1"
+)
+
+const (
+	leaseDuration = 10 * time.Second
+	// leaseTrust is how long after a renewal was sent its holder may still act.
+	leaseTrust = 7 * time.Second
+	leaseRetry = time.Second
+)
+
+// ControllerCommand is the Command of the engine that stays.
+const ControllerCommand = "controller"
+
+// Holder is an engine as the Lease describes it.
+type Holder struct {
+	Identity string `json:"identity"`
+	// Command is the refit command that it runs.
+	Command string `json:"command"`
+	// LocalCommands means that it runs steps of the Local transport.
+	LocalCommands bool `json:"localCommands"`
+}
+
+// ActiveEngine returns the holder of the Lease, or nil if it is free or has lapsed by this machine's clock.
+func (c *Client) ActiveEngine(ctx context.Context, now time.Time) (*Holder, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	lease, err := c.leases.Leases(api.LeaseNamespace).Get(ctx, api.LeaseName, metav1.GetOptions{})
+	if err != nil {
+		if apierrors.IsNotFound(err) {
+			err = nil
+		}
+		return nil, err
+	}
+	record := resourcelock.LeaseSpecToLeaderElectionRecord(&lease.Spec)
+	if record.HolderIdentity == "" || now.Sub(record.RenewTime.Time) > time.Duration(record.LeaseDurationSeconds)*time.Second {
+		return nil, nil
+	}
+	return &Holder{Identity: record.HolderIdentity, Command: lease.Labels[api.LabelEngine], LocalCommands: lease.Labels[api.LabelLocalCommands] == "true"}, nil
+}
+
+// Lease is one engine's candidacy.
+type Lease struct {
+	resourcelock.LeaseLock
+	renewed atomic.Pointer[time.Time]
+}
+
+// Lease prepares a candidacy.
+func (c *Client) Lease(as Holder) *Lease {
+	return &Lease{LeaseLock: resourcelock.LeaseLock{
+		LeaseMeta:  metav1.ObjectMeta{Namespace: api.LeaseNamespace, Name: api.LeaseName},
+		Client:     c.leases,
+		LockConfig: resourcelock.ResourceLockConfig{Identity: as.Identity},
+		Labels:     map[string]string{api.LabelEngine: as.Command, api.LabelLocalCommands: strconv.FormatBool(as.LocalCommands)},
+	}}
+}
+
+// Create implements resourcelock.Interface.
+func (l *Lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.note(record, time.Now(), l.LeaseLock.Create(ctx, record))
+}
+
+// Update implements resourcelock.Interface.
+func (l *Lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.note(record, time.Now(), l.LeaseLock.Update(ctx, record))
+}
+
+func (l *Lease) note(record resourcelock.LeaderElectionRecord, sent time.Time, err error) error {
+	if err == nil && record.HolderIdentity == l.Identity() {
+		l.renewed.Store(&sent)
+	}
+	return err
+}
+
+// Held reports whether no other engine can have taken the Lease. A process that
+// was frozen learns here, before its next act, what the elector tells it only
+// later. The wall clock counts too, since the monotonic one stops while a laptop sleeps.
+func (l *Lease) Held() bool {
+	sent := l.renewed.Load()
+	return sent != nil && time.Since(*sent) < leaseTrust && time.Since(sent.Round(0)) < leaseTrust
+}
+
+// Lead waits for the Lease, then calls term with a context that ends if the
+// Lease is lost. When term returns, the Lease is given up. If ctx ends during
+// the wait, Lead returns without calling term.
+func (l *Lease) Lead(ctx context.Context, term func(held context.Context)) error {
+	won := make(chan context.Context, 1)
+	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+		Lock: l, LeaseDuration: leaseDuration, RenewDeadline: leaseTrust, RetryPeriod: leaseRetry, ReleaseOnCancel: true,
+		Callbacks: leaderelection.LeaderCallbacks{
+			OnStartedLeading: func(held context.Context) { won <- held },
+			OnStoppedLeading: func() {},
+		},
+	})
+	if err != nil {
+		return err
+	}
+	// The Lease must outlast ctx for as long as the term takes to wind down.
+	running, resign := context.WithCancel(context.WithoutCancel(ctx))
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		elector.Run(running)
+	}()
+	select {
+	case held := <-won:
+		term(held)
+	case <-ctx.Done():
+	}
+	l.renewed.Store(nil)
+	resign()
+	<-ended
+	return nil
+}

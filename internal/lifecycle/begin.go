@@ -1,0 +1,63 @@
+package lifecycle
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+// Begin returns the claim with which an attempt starts to drain a node. It
+// takes over what an earlier attempt that kept the node has changed and noted.
+func (w *World) Begin(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec, from api.Versions, tenants []Tenant) api.Claim {
+	now := Stamp(w.Clock.Now)
+	c := api.Claim{
+		Format: api.ClaimFormat, NodeUpgradeSpec: spec, From: from, BootID: n.BootID,
+		Restart: r.InPlace.Restart, RestartTimeout: metav1.Duration{Duration: r.RestartTimeout},
+		Phase: api.UpgradeDraining, Started: now, Since: now,
+	}
+	if n.Claim != nil {
+		earlier := n.Claim.DeepCopy()
+		c.Baseline, c.Changes, c.Quarantined = earlier.Baseline, earlier.Changes, earlier.Quarantined
+	}
+	c.Baseline.IdleVolumes = w.Fleet.IdleVolumes(n.Name)
+	for _, p := range w.Fleet.PodsOn(n.Name) {
+		if p.Created.After(c.Baseline.NewestPod.Time) {
+			c.Baseline.NewestPod = metav1.NewTime(p.Created)
+		}
+	}
+	inherited := len(c.Baseline.Returning)
+	for _, t := range tenants {
+		if !t.Bound || !t.Pod.Ready || t.Pod.Owner.Kind == "Job" {
+			continue
+		}
+		uid := w.Fleet.WorkloadOf(t.Pod).UID
+		switch i := slices.IndexFunc(c.Baseline.Returning, func(r api.Returning) bool { return r.UID == uid }); {
+		case i < 0:
+			c.Baseline.Returning = append(c.Baseline.Returning, w.returning(t.Pod))
+		case i >= inherited:
+			c.Baseline.Returning[i].Here++
+		}
+	}
+	return c
+}
+
+// Reverify returns the claim with which a kept node that is at the target after
+// all is verified again, without another restart.
+func (w *World) Reverify(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec) api.Claim {
+	c := w.Begin(r, n, spec, n.Claim.From, nil)
+	c.Phase, c.BootID = api.UpgradeVerifying, n.Claim.BootID
+	return c
+}
+
+func (w *World) returning(p *fleet.Pod) api.Returning {
+	r := api.Returning{UID: w.Fleet.WorkloadOf(p).UID, Name: w.Fleet.WorkloadRef(p), Here: 1}
+	for _, other := range w.Workloads.Get(r.UID).Pods {
+		if other.Serving() {
+			r.Ready++
+		}
+	}
+	return r
+}

@@ -1,0 +1,162 @@
+package lifecycle
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+const (
+	// bindingGrace lets a binding land that the scheduler made before it saw the cordon.
+	bindingGrace = time.Second
+	// returnGrace lets the successor of a pod that tolerates the cordon show up.
+	returnGrace = 3 * time.Second
+	// recountFor is how long an uncached list of pods holds good.
+	recountFor = time.Second
+)
+
+func (a *attempt) drain() {
+	if a.overtaken() {
+		return
+	}
+	if !a.Node.Unschedulable {
+		// Somebody uncordoned it. The cordon returns, and the clock starts again for late bindings.
+		a.enter(api.UpgradeDraining)
+		return
+	}
+	late := a.Clock.Reached(a.Claim.Started.Add(a.Rollout.LoadBalancerDelay + a.Rollout.DrainTimeout))
+	if !a.Clock.Reached(a.Claim.Started.Add(a.Rollout.LoadBalancerDelay)) {
+		a.wait(api.ReasonLoadBalancerDelay, fmt.Sprintf("load balancers get %s to let go of the node", a.Rollout.LoadBalancerDelay), "")
+		return
+	}
+	blocked := a.empty(late && a.Rollout.Drain.OnTimeout == api.TimeoutForce)
+	switch {
+	case blocked && late:
+		a.timeOut()
+	case blocked:
+	case a.readyToApply():
+		a.beginRestart()
+	case late && a.Wait != nil && a.Wait.Remedy != "":
+		a.timeOut()
+	}
+}
+
+// overtaken handles what makes the drain pointless.
+func (a *attempt) overtaken() bool {
+	standing, _ := a.standing()
+	superseded := func(message string) {
+		a.end(api.UpgradeCancelled, &api.Wait{Reason: api.ReasonSuperseded, Message: message})
+	}
+	switch {
+	case a.Claim.Applies > 0 && (a.rebooted() || (standing == fleet.AtTarget && a.Claim.Restart == api.RestartService)):
+		a.enter(api.UpgradeVerifying)
+	case a.Stop != nil:
+		a.end(api.UpgradeCancelled, a.Stop)
+	case a.rebooted():
+		superseded("the node rebooted during its drain, which may have undone the staging")
+	case standing == fleet.AtTarget && a.Claim.Applies == 0:
+		superseded("the node reached the target by other means")
+	case standing == fleet.Ahead && !a.Rollout.Spec.Target.AllowDowngrade:
+		superseded("the node has become newer than the target")
+	default:
+		return false
+	}
+	return true
+}
+
+// empty works on what is left on the node, and reports whether anything is.
+func (a *attempt) empty(force bool) bool {
+	if force {
+		// Its containers have stopped, and only a finalizer keeps the object.
+		a.Tenants = slices.DeleteFunc(slices.Clone(a.Tenants), func(t Tenant) bool { return t.Pod.Finished() })
+	}
+	if len(a.Tenants) > 0 {
+		a.Claim.Clear = nil
+		a.Wait = a.evict(force)
+		return true
+	}
+	volumes := slices.DeleteFunc(a.Fleet.IdleVolumes(a.Node.Name), func(v string) bool { return slices.Contains(a.Claim.Baseline.IdleVolumes, v) })
+	if len(volumes) > 0 && !force {
+		a.Wait = &api.Wait{
+			Reason: api.ReasonVolumeAttached, Object: "persistentvolume " + volumes[0],
+			Message: "volumes of drained pods are still attached: " + fleet.Sample(volumes, 3),
+			Remedy:  "If they stay, look at their VolumeAttachments and the CSI driver.",
+		}
+		return true
+	}
+	return false
+}
+
+// readyToApply makes the last checks on a node that the cache shows empty.
+func (a *attempt) readyToApply() bool {
+	grace := time.Duration(0)
+	for _, e := range a.Pending.Evictions {
+		if e.Node == a.Node.UID && (e.MayReturn || e.Returned) {
+			grace = returnGrace
+		}
+	}
+	pause := bindingGrace
+	if a.Claim.Applies > 0 {
+		pause = fleet.Backoff(int(a.Claim.Applies)+1, time.Minute)
+	}
+	if !a.clearFor(grace) || !a.after(pause) {
+		return false
+	}
+	if machine, ok := a.Fleet.MachineOf(a.Node); ok && !machine.Shielded {
+		a.wait(api.ReasonRemediationRisk, "the health check of machine "+machine.String()+" is not suspended yet", "If this lasts, let Refit patch Machines.")
+		return false
+	}
+	if !a.Reading.Fresh(a.Clock.Now) {
+		a.Next.Read, a.Wait = true, a.Reading.Unknown()
+		return false
+	}
+	return a.recounted()
+}
+
+// recounted asks the API server itself, since a cache may lag behind a late binding.
+func (a *attempt) recounted() bool {
+	count := a.Pending.Recounts[a.Node.UID]
+	if count.InFlight {
+		return false
+	}
+	if !count.For.Equal(a.Claim.Since.Time) || a.Clock.Reached(count.At.Add(recountFor)) {
+		a.Recount = true
+		return false
+	}
+	if count.Err != "" {
+		a.wait(api.ReasonStaleView, "the node's pods cannot be listed: "+count.Err, "")
+		return false
+	}
+	excused := a.Survey(a.Rollout, a.Node, a.Fleet.PodsOn(a.Node.Name))
+	for _, t := range a.Survey(a.Rollout, a.Node, count.Pods) {
+		// What the cache shows too has been weighed already, and may stay.
+		if !slices.ContainsFunc(excused, func(e Tenant) bool { return e.Pod.UID == t.Pod.UID }) {
+			a.Wait = evicting(t.Pod)
+			return false
+		}
+	}
+	return true
+}
+
+func (a *attempt) timeOut() {
+	cause := *a.Wait
+	cause.Reason = api.ReasonDrainTimeout
+	cause.Message = fmt.Sprintf("the drain took longer than %s: %s", a.Rollout.DrainTimeout, a.Wait.Message)
+	switch policy := a.Rollout.Drain.OnTimeout; {
+	case policy == api.TimeoutSkip || policy == api.TimeoutFail:
+		if cause.Remedy != "" {
+			cause.Remedy += " "
+		}
+		cause.Remedy += "To try again, run: refit retry " + a.Rollout.Name
+		a.end(map[api.TimeoutPolicy]api.UpgradePhase{api.TimeoutSkip: api.UpgradeSkipped, api.TimeoutFail: api.UpgradeFailed}[policy], &cause)
+	case policy == api.TimeoutForce && a.Wait.Remedy == "":
+		// The deleted pods are using their grace period.
+	case a.Yield && policy == api.TimeoutWait:
+		a.end(api.UpgradeCancelled, &cause)
+	default:
+		a.Overdue = true
+	}
+}

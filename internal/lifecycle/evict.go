@@ -1,0 +1,188 @@
+package lifecycle
+
+import (
+	"fmt"
+	"time"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+const (
+	// knockEvery is how often an eviction is sent although the budget shows no allowance:
+	// some operators move a pod only when they see one. It slows down to knockAtLeast.
+	knockEvery   = 5 * time.Second
+	knockAtLeast = 30 * time.Second
+	// maxReturns is how often a workload's pods are removed again after they came back past the cordon.
+	maxReturns = 3
+)
+
+// Removal asks to remove one pod.
+type Removal struct {
+	Pod *fleet.Pod
+	fleet.Eviction
+}
+
+// evict sends off the tenants that may go now, and returns what the others wait for.
+func (a *attempt) evict(force bool) *api.Wait {
+	wave := a.Tenants[0].wave()
+	for _, t := range a.Tenants {
+		wave = min(wave, t.wave())
+	}
+	var waits []*api.Wait
+	// A bound pod is down until the node is back, so it goes when nothing else can delay that.
+	// This also means that a drain never holds a budget while it waits for another.
+	for _, bound := range []bool{false, true} {
+		held := false
+		for _, t := range a.Tenants {
+			if t.wave() == wave && t.Bound == bound {
+				waits = append(waits, a.dislodge(t, force))
+				held = held || t.Fate != fleet.Leaving
+			}
+		}
+		if held && !force {
+			break
+		}
+	}
+	return mostTelling(waits)
+}
+
+func (a *attempt) dislodge(t Tenant, force bool) *api.Wait {
+	p := t.Pod
+	switch {
+	case t.Fate == fleet.Protected:
+		return t.Wait
+	case t.Fate == fleet.Leaving:
+		if force && p.Terminating() && a.Clock.Reached(p.Deadline) {
+			a.remove(t, fleet.Kill)
+		}
+		return a.leaving(t)
+	case a.returns(p) >= maxReturns:
+		ref := a.Fleet.WorkloadRef(p)
+		return &api.Wait{
+			Reason: api.ReasonPodKeepsReturning, Object: ref,
+			Message: fmt.Sprintf("pods of %s ignore the cordon and came back after each of %d evictions", ref, maxReturns+1),
+			Remedy:  "Remove their toleration or nodeName, or label them cluster.x-k8s.io/drain=skip to leave them on the node.",
+		}
+	case force:
+		a.remove(t, fleet.Delete)
+		return a.refusal(t)
+	case t.Fate != fleet.Evictable:
+		return t.Wait
+	}
+	// The start of a drain has already weighed bound pods against their siblings on other nodes.
+	if wait := a.LastReplica(t, a.RoundStart, nil); wait != nil && (!t.Bound || !a.alone(p)) {
+		return wait
+	}
+	// Two evictions at once under one budget collide in the API server, which then sleeps.
+	if !t.Spends() || !a.Ledger.busy[t.Budget.NamespacedName] {
+		a.remove(t, fleet.Evict)
+	}
+	return a.refusal(t)
+}
+
+// remove sends a removal if it is due.
+func (a *attempt) remove(t Tenant, how fleet.Removal) {
+	p := t.Pod
+	last, tried := a.Pending.Evictions[p.UID]
+	if tried && (last.InFlight || (last.Answer == fleet.Accepted && last.Removal >= how)) {
+		return
+	}
+	e := fleet.Eviction{
+		Removal: how, Node: a.Node.UID, Workload: a.Fleet.WorkloadOf(p).UID, Tries: last.Tries + 1,
+		InFlight: true, Answer: last.Answer, Message: last.Message, At: last.At,
+		MayReturn: p.ToleratesCordon(),
+		Returned:  p.Created.After(a.Claim.Baseline.NewestPod.Time),
+	}
+	if how == fleet.Evict && t.Budget != nil {
+		e.Budget, e.BudgetVersion = t.Budget.NamespacedName, t.Budget.ResourceVersion
+	}
+	if !a.due(t, e, last) {
+		return
+	}
+	if !t.Spends() {
+		// It takes nothing from the budget.
+		e.BudgetVersion = ""
+	}
+	a.Ledger.charge(p.UID, e)
+	a.Removals = append(a.Removals, Removal{Pod: p, Eviction: e})
+}
+
+func (a *attempt) due(t Tenant, e, last fleet.Eviction) bool {
+	open := !t.Spends() || e.Removal != fleet.Evict || a.Ledger.Allowance(t.Budget) > 0
+	switch {
+	case last.Tries == 0:
+		return open || t.Budget.Capacity() == 0 || a.after(knockEvery)
+	case e.Removal > last.Removal:
+		return true
+	case open && t.Spends() && last.Answer == fleet.OverBudget && e.BudgetVersion != last.BudgetVersion:
+		return true
+	case open && last.Tries < 3:
+		return a.Clock.Reached(last.At.Add(time.Second))
+	}
+	return a.Clock.Reached(last.At.Add(min(max(knockEvery, time.Duration(last.Tries)*time.Second/2), knockAtLeast)))
+}
+
+// refusal says why a pod that may be evicted is still there.
+func (a *attempt) refusal(t Tenant) *api.Wait {
+	p := t.Pod
+	last, tried := a.Pending.Evictions[p.UID]
+	switch {
+	case tried && last.Answer == fleet.Denied:
+		return &api.Wait{
+			Reason: api.ReasonEvictionDenied, Object: p.Ref(),
+			Message: "the removal of " + p.Ref() + " was refused: " + last.Message,
+			Remedy:  "Refit keeps trying. An operator that refuses on purpose moves the pod itself.",
+		}
+	case t.Budget != nil && ((tried && last.Answer == fleet.OverBudget) || (t.Spends() && t.Budget.Allowed == 0)):
+		return a.BudgetWait(t)
+	}
+	return evicting(p)
+}
+
+func (a *attempt) leaving(t Tenant) *api.Wait {
+	p := t.Pod
+	if p.Terminating() && !a.Node.Ready {
+		wait := *t.Wait
+		wait.Message += ", and its node is not Ready to confirm that it has stopped"
+		wait.Remedy = "Bring the node back, or set drain.onTimeout: Force."
+		return &wait
+	}
+	return t.Wait
+}
+
+// returns counts the pods of p's workload that came after the cordon and were removed again.
+func (a *attempt) returns(p *fleet.Pod) int {
+	if !p.Created.After(a.Claim.Baseline.NewestPod.Time) {
+		return 0
+	}
+	count, workload := 0, a.Fleet.WorkloadOf(p).UID
+	for _, e := range a.Pending.Evictions {
+		if e.Returned && e.Answer == fleet.Accepted && e.Node == a.Node.UID && e.Workload == workload {
+			count++
+		}
+	}
+	return count
+}
+
+// mostTelling picks the wait that is least likely to pass by itself.
+func mostTelling(waits []*api.Wait) *api.Wait {
+	weight := func(w *api.Wait) int {
+		switch {
+		case w.Reason == api.ReasonEvicting:
+			return 0
+		case w.Remedy == "":
+			return 1
+		case w.Reason == api.ReasonBudgetExhausted || w.Reason == api.ReasonLastReplica:
+			return 2
+		}
+		return 3
+	}
+	most := waits[0]
+	for _, w := range waits[1:] {
+		if weight(w) > weight(most) {
+			most = w
+		}
+	}
+	return most
+}

@@ -1,0 +1,161 @@
+// Package lifecycle takes one claimed node through its upgrade: from the claim
+// and what can be seen of the node, it derives the next claim and the next
+// acts, evictions included. It is pure.
+package lifecycle
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+// World is what all nodes share during one decision.
+type World struct {
+	Fleet     *fleet.Fleet
+	Pending   *fleet.Pending
+	Clock     *fleet.Clock
+	Workloads fleet.Workloads
+	Ledger    *Ledger
+}
+
+// NewWorld prepares one decision.
+func NewWorld(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *World {
+	return &World{Fleet: f, Pending: pending, Clock: &fleet.Clock{Now: now}, Workloads: f.Workloads(), Ledger: newLedger(pending)}
+}
+
+// Situation is one claimed node.
+type Situation struct {
+	*World
+	Rollout *fleet.Rollout
+	Node    *fleet.Node
+	Reading Reading
+	// Tenants are the pods on a draining node, placed.
+	Tenants []Tenant
+	// RoundStart is when work towards this revision began.
+	RoundStart time.Time
+	// Stop is why a node that has not been restarted must be given back.
+	Stop *api.Wait
+	// Yield means that another node could use the slot of an overdue drain.
+	Yield bool
+	// Abandon means that the rollout no longer wants the node in any state.
+	Abandon bool
+	// Recorded means that the end of the attempt is in its NodeUpgrade.
+	Recorded bool
+}
+
+// Next is what follows for a node.
+type Next struct {
+	// Claim is the claim as it should be stored.
+	Claim api.Claim
+	// Release means that the claim, and all that it changed, should go.
+	Release bool
+	// Apply means that the apply step should run once Claim is stored.
+	Apply bool
+	// Read asks for the version step, and Recount for an uncached list of the node's pods.
+	Read, Recount bool
+	Removals      []Removal
+	Wait          *api.Wait
+	// Overdue means that the drain is past its deadline and goes on.
+	Overdue bool
+}
+
+// Advance takes a claimed node as far as it can go now.
+func Advance(s Situation) Next {
+	a := attempt{Situation: s, Next: Next{Claim: *s.Node.Claim.DeepCopy()}}
+	for {
+		phase := a.Claim.Phase
+		switch phase {
+		case api.UpgradeDraining:
+			a.drain()
+		case api.UpgradeRestarting:
+			a.restart()
+		case api.UpgradeVerifying:
+			a.verify()
+		case api.UpgradeSettling:
+			a.settle()
+		default:
+			a.leave()
+		}
+		// Phases that need no act of their own are passed through, to save a write each.
+		if a.Claim.Phase == phase || (a.Claim.Phase != api.UpgradeVerifying && a.Claim.Phase != api.UpgradeSettling) {
+			return a.Next
+		}
+	}
+}
+
+// attempt is the work on one Situation.
+type attempt struct {
+	Situation
+	Next
+}
+
+func (a *attempt) enter(phase api.UpgradePhase) {
+	a.Claim.Phase, a.Claim.Since, a.Claim.Clear = phase, Stamp(a.Clock.Now), nil
+}
+
+func (a *attempt) end(phase api.UpgradePhase, cause *api.Wait) {
+	a.enter(phase)
+	a.Claim.Cause, a.Claim.Retry = cause, a.Rollout.Retry()
+	a.Wait, a.Removals, a.Read, a.Recount, a.Overdue = cause, nil, false, false, false
+}
+
+// fail ends the attempt. A node in an unknown state stays out of service and keeps its slot.
+func (a *attempt) fail(reason api.Reason, message string, quarantine bool) {
+	a.Claim.Quarantined = a.Claim.Quarantined || quarantine
+	remedy := RetryRemedy(a.Rollout)
+	if a.Claim.Quarantined {
+		remedy = "The node keeps its slot. " + remedy + " To give it back as it is, run: refit abort " + a.Rollout.Name
+	}
+	a.end(api.UpgradeFailed, &api.Wait{Reason: reason, Object: a.Node.Ref(), Message: message, Remedy: remedy})
+}
+
+// leave gives back the node of an attempt that has ended, once that is on record.
+func (a *attempt) leave() {
+	a.Wait = a.Claim.Cause
+	switch {
+	case !a.Recorded:
+	case a.Abandon:
+		a.Release = true
+	case a.Claim.Quarantined:
+	case a.Claim.Applies > 0 && a.rebooted():
+		a.Release = a.unusable() == ""
+		a.Claim.Quarantined = !a.Release && a.after(a.Rollout.VerifyTimeout)
+	default:
+		a.Release = true
+	}
+}
+
+func (a *attempt) wait(reason api.Reason, message, remedy string) {
+	a.Wait = &api.Wait{Reason: reason, Message: message, Remedy: remedy}
+}
+
+// after reports whether the present phase has lasted this long.
+func (a *attempt) after(d time.Duration) bool { return a.Clock.Reached(a.Claim.Since.Add(d)) }
+
+// clearFor reports whether nothing has stood in the way for this long.
+func (a *attempt) clearFor(d time.Duration) bool {
+	if d <= 0 {
+		return true
+	}
+	if a.Claim.Clear == nil {
+		a.Claim.Clear = new(Stamp(a.Clock.Now))
+	}
+	return a.Clock.Reached(a.Claim.Clear.Add(d))
+}
+
+func (a *attempt) rebooted() bool { return a.Node.BootID != "" && a.Node.BootID != a.Claim.BootID }
+
+func (a *attempt) standing() (fleet.Standing, string) {
+	return fleet.Compare(a.Reading.Have, a.Claim.Target)
+}
+
+// Stamp is a time as it reads back from storage.
+func Stamp(t time.Time) metav1.MicroTime { return metav1.NewMicroTime(t.Truncate(time.Microsecond)) }
+
+// RetryRemedy is the remedy for a failure.
+func RetryRemedy(r *fleet.Rollout) string {
+	return "Fix the cause, then run: refit retry " + r.Name + "."
+}

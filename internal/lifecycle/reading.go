@@ -1,0 +1,92 @@
+package lifecycle
+
+import (
+	"fmt"
+	"time"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+const (
+	// freshFor is how old a version may be when a node is cordoned or restarted on its word.
+	freshFor = 5 * time.Second
+	// pollEvery is how often the version of a node is read while it is expected to change.
+	pollEvery = time.Second
+)
+
+// Reading is what is known of a node's versions.
+type Reading struct {
+	// Have lacks Version while the version step has given no answer in this boot.
+	Have api.Versions
+	// Run is the version step's last run in this boot, if there was one.
+	Run fleet.Run
+	// Settled means that running the version step would add nothing, or is not possible.
+	Settled bool
+}
+
+// VersionTag says what a run of the version step is good for.
+func VersionTag(r *fleet.Rollout, n *fleet.Node) string {
+	return r.InPlace.Steps.Version + "\x00" + n.BootID + "\x00" + r.Request()
+}
+
+// Read combines what a node reports with the version step's last answer.
+func (w *World) Read(r *fleet.Rollout, n *fleet.Node) Reading {
+	reading := Reading{Have: n.Reports}
+	run := w.Pending.Runs[fleet.RunKey{Rollout: r.UID, Node: n.UID, Step: api.StepVersion}]
+	if run.Tag != VersionTag(r, n) {
+		return reading
+	}
+	reading.Run = run
+	if run.Succeeded() {
+		reading.Have.Version = run.Printed
+	}
+	return reading
+}
+
+// Fresh reports whether the reading is recent enough to act on.
+func (r Reading) Fresh(now time.Time) bool {
+	return r.Settled || (r.Have.Version != "" && now.Sub(r.Run.Ended) <= freshFor)
+}
+
+// Unknown says why there is no version.
+func (r Reading) Unknown() *api.Wait {
+	if r.Run.Misses == 0 {
+		return &api.Wait{Reason: api.ReasonReadingVersion, Message: "the version step has not answered yet"}
+	}
+	return &api.Wait{
+		Reason:  api.ReasonVersionUnknown,
+		Message: Describe(r.Run.Result),
+		Remedy:  "Fix the version step or the way to the node. Refit keeps trying.",
+	}
+}
+
+// Describe says in words how a step went wrong.
+func Describe(r api.StepResult) string {
+	step := "the " + string(r.Step) + " step "
+	switch r.End {
+	case api.StepTimedOut:
+		return step + "timed out and was cut off (inPlace.stepTimeouts." + string(r.Step) + ")"
+	case api.StepFlooded:
+		return step + "flooded its output and was cut off"
+	case api.StepKilled:
+		return step + "was killed by a signal"
+	case api.StepNotStarted:
+		return step + "could not be started"
+	case api.StepExited:
+	}
+	switch r.ExitCode {
+	case 0:
+		return step + "printed nothing"
+	case api.ExitNotInPlace:
+		return step + "exited 69: the update is not possible in place"
+	case api.ExitRetry:
+		return step + "kept asking for a retry (exit 75)"
+	}
+	return fmt.Sprintf("%sexited %d", step, r.ExitCode)
+}
+
+// poll reads the version again, but not in a tight loop.
+func (a *attempt) poll() {
+	a.Next.Read = !a.Reading.Settled && a.Clock.Reached(a.Reading.Run.Ended.Add(pollEvery))
+}

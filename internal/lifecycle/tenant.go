@@ -1,0 +1,116 @@
+package lifecycle
+
+import (
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/placement"
+)
+
+// criticalPriority is that of system-cluster-critical. Storage and network pods have it.
+const criticalPriority = 2_000_000_000
+
+// Tenant is a pod that must leave its node before the restart.
+type Tenant struct {
+	Pod  *fleet.Pod
+	Fate fleet.Fate
+	Wait *api.Wait
+	// Budget is the one budget that an eviction of the pod is checked against.
+	Budget *fleet.Budget
+	// Bound means that the pod can only wait for its node to come back.
+	Bound bool
+	// Own means that the engine runs in this pod.
+	Own bool
+}
+
+// wave orders evictions: a wave starts when those before it are gone.
+func (t Tenant) wave() int {
+	switch {
+	case t.Own:
+		return 2
+	case t.Pod.Priority >= criticalPriority:
+		return 1
+	}
+	return 0
+}
+
+// Spends reports whether evicting the pod would use its budget's allowance.
+func (t Tenant) Spends() bool { return t.Fate == fleet.Evictable && t.Budget != nil && t.Pod.Ready }
+
+// Survey finds the tenants among the pods on a node.
+func (w *World) Survey(r *fleet.Rollout, n *fleet.Node, pods []*fleet.Pod) []Tenant {
+	tenants := make([]Tenant, 0, len(pods))
+	host := w.Pending.Engine.Host
+	for _, p := range pods {
+		t := Tenant{Pod: p, Own: p.Name == host.Pod && host.Is(n)}
+		t.Fate, t.Wait = w.Fleet.FateOf(p, r.Drain, w.Clock)
+		replaceable := p.Owner.Kind == "ReplicaSet" || p.Owner.Kind == "StatefulSet"
+		if t.Fate == fleet.Stays || (t.Own && !replaceable) {
+			continue
+		}
+		if t.Fate == fleet.Evictable && w.Pending.Evictions[p.UID].Answer == fleet.Accepted {
+			t.Fate, t.Wait = fleet.Leaving, evicting(p)
+		}
+		if budgets := w.Fleet.BudgetsOf(p); len(budgets) == 1 {
+			t.Budget = budgets[0]
+		}
+		tenants = append(tenants, t)
+	}
+	return tenants
+}
+
+// Place finds room for the tenants that are still to be evicted, and returns
+// them with what follows from that.
+func Place(model *placement.Model, r *fleet.Rollout, n *fleet.Node, tenants []Tenant) ([]Tenant, *placement.Trial) {
+	moves := func(t Tenant) bool { return t.Fate == fleet.Evictable && t.Pod.Owner.UID != "" }
+	var pods []*fleet.Pod
+	for _, t := range tenants {
+		if moves(t) {
+			pods = append(pods, t.Pod)
+		}
+	}
+	trial := model.Drain(n, pods)
+	placed, results := make([]Tenant, 0, len(tenants)), trial.Results
+	for _, t := range tenants {
+		if moves(t) {
+			result := results[0]
+			results = results[1:]
+			if t.Own && result.Verdict != placement.Fits {
+				// Its successor could not run, and nobody would be left to restart the node.
+				continue
+			}
+			t = t.given(result, r.Drain)
+		}
+		placed = append(placed, t)
+	}
+	return placed, trial
+}
+
+func (t Tenant) given(result placement.Result, drain api.Drain) Tenant {
+	ref := t.Pod.Ref()
+	switch result.Verdict {
+	case placement.Fits:
+	case placement.Bound:
+		t.Bound = true
+	case placement.NoRoom:
+		if t.Bound = drain.OnNoRoom == api.RiskProceed; !t.Bound {
+			t.Fate, t.Wait = fleet.Blocked, &api.Wait{
+				Reason: api.ReasonNoRoom, Object: ref,
+				Message: ref + " has nowhere to go: " + result.Detail,
+				Remedy:  "Add or free capacity, or set drain.onNoRoom: Proceed to let it wait for its node.",
+			}
+		}
+	case placement.Unknown:
+		if drain.OnUnknownPlacement == api.RiskWait {
+			t.Fate, t.Wait = fleet.Blocked, &api.Wait{
+				Reason: api.ReasonUnknownPlacement, Object: ref,
+				Message: "Refit cannot judge where " + ref + " would go: " + result.Detail,
+				Remedy:  "Make sure that there is room for it, then set drain.onUnknownPlacement: Proceed.",
+			}
+		}
+	}
+	return t
+}
+
+func evicting(p *fleet.Pod) *api.Wait {
+	return &api.Wait{Reason: api.ReasonEvicting, Object: p.Ref(), Message: p.Ref() + " is being evicted"}
+}

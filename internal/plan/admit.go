@@ -1,0 +1,101 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
+	"refit.dev/refit/internal/placement"
+)
+
+// admit tries a member's drain against the room and the budgets. If it may
+// start, admit returns its placed tenants and a trial that the caller keeps or undoes.
+func (p *pass) admit(m *member) ([]lifecycle.Tenant, *placement.Trial, hope, *api.Wait) {
+	tenants, trial := lifecycle.Place(p.room(), m.pool.Rollout, m.node.Node, m.tenants)
+	h, wait := p.objection(m, tenants)
+	if wait != nil {
+		trial.Undo()
+	}
+	return tenants, trial, h, wait
+}
+
+// immovable returns the wait of a pod that keeps a drain from starting.
+func immovable(m *member, tenants []lifecycle.Tenant) (hope, *api.Wait) {
+	force := m.pool.Drain.OnTimeout == api.TimeoutForce
+	for _, t := range tenants {
+		switch {
+		case t.Fate == fleet.Protected && t.Wait.Reason == api.ReasonPodProtected && !t.Pod.Marks.ProtectedUntil.IsZero():
+			return moving, t.Wait
+		case t.Fate == fleet.Protected, t.Fate == fleet.Blocked && (!force || t.Wait.Reason != api.ReasonOverlappingBudgets):
+			return blocked, t.Wait
+		}
+	}
+	return moving, nil
+}
+
+func (p *pass) objection(m *member, tenants []lifecycle.Tenant) (hope, *api.Wait) {
+	if h, wait := immovable(m, tenants); wait != nil {
+		return h, wait
+	}
+	for _, d := range demandsOf(tenants) {
+		if h, wait := p.reserve(m, d); wait != nil {
+			return h, wait
+		}
+	}
+	doomed := func(pod *fleet.Pod) bool {
+		return slices.ContainsFunc(p.draining, func(other *member) bool { return other.node.Name == pod.Node })
+	}
+	for _, t := range tenants {
+		if !t.Bound {
+			continue
+		}
+		if wait := p.LastReplica(t, m.pool.roundStart, doomed); wait != nil {
+			return blocked, wait
+		}
+	}
+	// A drain that only queues behind others keeps a node cordoned and runs down its own deadline.
+	if f := p.forecast(m); f.delay > m.pool.DrainTimeout/4 && p.outlookOf(f.cause).queued > 0 {
+		return blocked, reserved(f.cause)
+	}
+	return moving, nil
+}
+
+// reserve makes sure that a budget can let go of all of a node's bound pods at
+// once, whatever the drains under way still take of it.
+func (p *pass) reserve(m *member, d demand) (hope, *api.Wait) {
+	b, o := d.budget, p.outlookOf(d.budget)
+	switch {
+	case b.Capacity() == 0:
+		// Only a cordon can make an operator open it, so there is nothing to reserve
+		// but the budget as a whole: one node at a time tries.
+		if o.queued > 0 {
+			return blocked, reserved(b)
+		}
+		if d.bound > 0 && b.Healthy < b.Expected && !o.stuck {
+			return moving, reserved(b)
+		}
+	case d.bound > b.Capacity():
+		if m.pool.Drain.OnTimeout != api.TimeoutForce {
+			return blocked, &api.Wait{
+				Reason: api.ReasonBudgetTooTight, Object: b.Ref(),
+				Message: fmt.Sprintf("%d pods of %s can run only on this node, and it allows %d to be down", d.bound, b.Ref(), b.Capacity()),
+				Remedy:  "Loosen the budget, or give those pods another node.",
+			}
+		}
+	case d.bound > 0 && d.bound > p.Ledger.Allowance(b)-o.reserved:
+		if o.reserved > 0 {
+			return blocked, reserved(b)
+		}
+		if !o.stuck {
+			return moving, p.BudgetWait(d.example)
+		}
+		return blocked, p.BudgetWait(d.example)
+	}
+	return moving, nil
+}
+
+func reserved(b *fleet.Budget) *api.Wait {
+	return &api.Wait{Reason: api.ReasonBudgetReserved, Object: b.Ref(), Message: "another node's upgrade is using " + b.Ref()}
+}

@@ -1,0 +1,120 @@
+// Package plan decides who starts, who goes on, and who waits and why. It is pure.
+package plan
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
+	"refit.dev/refit/internal/placement"
+)
+
+// maxWriteBackoff is the longest pause between tries of a write that is refused.
+const maxWriteBackoff = 30 * time.Second
+
+// Decide returns every effect that is due in a fleet. It changes neither the fleet nor pending.
+func Decide(f *fleet.Fleet, pending *fleet.Pending, now time.Time) Decision {
+	p := newPass(f, pending, now)
+	switch {
+	case pending.Stale != "":
+		p.reportStale()
+	case pending.Engine.Leaving:
+		// No node is marked as tainted, so this lifts the taints and changes nothing else.
+		p.writeNodes()
+		p.guardPools()
+	default:
+		p.decide()
+	}
+	p.out.Wake = p.Clock.Wake
+	return p.out
+}
+
+// pass is the work of one decision.
+type pass struct {
+	*lifecycle.World
+	nodes []*node
+	pools []*pool
+	// draining is in the order of the claims, which is their order of precedence.
+	draining []*member
+	model    *placement.Model
+	outlooks map[types.NamespacedName]*outlook
+	// behind holds the names of the outdated nodes that have yet to start.
+	behind map[string]bool
+	// staging holds the running stage steps that are still wanted.
+	staging map[fleet.RunKey]bool
+	out     Decision
+}
+
+func (p *pass) decide() {
+	for _, pl := range p.pools {
+		p.readVersions(pl)
+	}
+	// Whatever can fail comes first, so that a failure stops a restart in the same decision.
+	for _, n := range p.nodes {
+		if n.owner != nil && n.Claim.Phase != api.UpgradeDraining {
+			p.advance(n.owner)
+		}
+	}
+	for _, pl := range p.pools {
+		p.collectStaging(pl)
+		pl.countFailures()
+	}
+	p.placeDrains()
+	for _, pl := range p.pools {
+		p.screen(pl)
+	}
+	for _, m := range p.draining {
+		p.advance(m)
+	}
+	for _, pl := range p.pools {
+		pl.countFailures()
+		p.stage(pl)
+		p.start(pl)
+	}
+	p.cancelStaging()
+	for _, pl := range p.pools {
+		p.keepRecords(pl)
+		p.steer(pl)
+	}
+	p.shieldMachines()
+	p.label()
+	p.writeNodes()
+	p.guardPools()
+	for _, pl := range p.pools {
+		p.report(pl)
+	}
+}
+
+// writable reports whether an object may be written now. If its writes keep
+// being refused, it also says so.
+func (p *pass) writable(o fleet.Object) (bool, *api.Wait) {
+	w := p.Pending.Writes[o]
+	var wait *api.Wait
+	if w.Err != "" {
+		wait = &api.Wait{
+			Reason: api.ReasonWriteFailed, Object: o.Ref(),
+			Message: o.Ref() + " cannot be written: " + w.Err,
+			Remedy:  "Remove the cause. Refit keeps trying.",
+		}
+	}
+	return !w.InFlight && (w.Failures == 0 || p.Clock.Reached(w.At.Add(fleet.Backoff(w.Failures, maxWriteBackoff)))), wait
+}
+
+// mayWrite is writable for an object that needs a write on behalf of these members.
+func (p *pass) mayWrite(o fleet.Object, members ...*member) bool {
+	ok, wait := p.writable(o)
+	for _, m := range members {
+		switch {
+		case p.Pending.Writes[o].Failures >= patience:
+			m.trouble = wait
+		case wait != nil:
+			m.wait, m.unsettled = wait, true
+		default:
+			m.unsettled = true
+		}
+	}
+	return ok
+}

@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"time"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
+)
+
+// Decision is every effect that is due. An effect that is not performed is
+// decided again, so the performer may put off those that are not urgent.
+type Decision struct {
+	Nodes    []NodeWrite
+	Removals []lifecycle.Removal
+	Recounts []Recount
+	Steps    []Step
+	// Cancels are running steps whose result is no longer wanted.
+	Cancels  []fleet.RunKey
+	Records  []RecordWrite
+	Machines []MachineWrite
+	Rollouts []RolloutWrite
+
+	// Verdicts says for every node of every rollout where it stands.
+	Verdicts []Verdict
+	// Wake is when to decide again if nothing happens, or zero.
+	Wake time.Time
+}
+
+// NodeWrite gives a node a new face, on condition that the node has not changed.
+type NodeWrite struct {
+	Node *fleet.Node
+	Face fleet.Face
+	// Urgent is false for mere labels and taints.
+	Urgent bool
+	// Then is the step to run once the write is stored.
+	Then *Step
+}
+
+// Recount asks for an uncached list of a node's pods.
+type Recount struct {
+	Node *fleet.Node
+	For  time.Time
+}
+
+// Step asks to run a script.
+type Step struct {
+	Key     fleet.RunKey
+	Tag     string
+	Script  string
+	Env     []string
+	Timeout time.Duration
+	// Urgent is false for a version step that no slot waits for.
+	Urgent bool
+}
+
+// RecordWrite creates a NodeUpgrade that has no resource version, and else updates or deletes it.
+type RecordWrite struct {
+	Upgrade *api.NodeUpgrade
+	Delete  bool
+	Urgent  bool
+}
+
+// MachineWrite suspends or resumes a Machine's health check.
+type MachineWrite struct {
+	Machine fleet.Machine
+	Shield  bool
+}
+
+// RolloutWrite sets a rollout's status or, if that is nil, its finalizers.
+type RolloutWrite struct {
+	Rollout    *fleet.Rollout
+	Status     *api.NodeRolloutStatus
+	Finalizers []string
+}
+
+// Verdict is where one node stands in one rollout.
+type Verdict struct {
+	Rollout, Node string
+	// State is empty while the node's version is unknown.
+	State api.NodeState
+	Wait  *api.Wait
+	// Upgrade is the latest attempt, if there is one.
+	Upgrade *api.NodeUpgrade
+}

@@ -1,0 +1,214 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+// state is what the member's node is for this pool, or "" while that is unknown.
+func (m *member) state() api.NodeState {
+	phase, _ := m.outcome()
+	c := m.claim()
+	_, _, held := m.node.Hold()
+	switch {
+	case c != nil && !c.Phase.Ended():
+		return api.NodeUpgrading
+	case c == nil && m.standing == fleet.AtTarget:
+		return api.NodeCurrent
+	case phase == api.UpgradeFailed || (c != nil && c.Quarantined):
+		return api.NodeFailed
+	case held:
+		return api.NodeHeld
+	case m.standing == fleet.Unread && c == nil:
+		return ""
+	}
+	return api.NodeOutdated
+}
+
+// statePrecedence says which pool's state a node shows, from the weakest.
+var statePrecedence = []api.NodeState{api.NodeCurrent, api.NodeOutdated, api.NodeHeld, api.NodeFailed, api.NodeUpgrading}
+
+// label gives each node its state and revision labels, and takes away those of rollouts that no longer select it.
+func (p *pass) label() {
+	for _, n := range p.nodes {
+		want, tended := map[string]string{}, len(n.members) == 0
+		state, undecided := -1, false
+		for _, m := range n.members {
+			tended = tended || m.pool.tended()
+			s, key := m.state(), m.pool.RevisionLabel()
+			if !m.selected && m.claim() == nil {
+				continue
+			}
+			revision := n.Labels[key]
+			switch {
+			case s == api.NodeCurrent:
+				revision = m.pool.Revision
+			case s == "" && revision == m.pool.Revision:
+				s = api.NodeCurrent
+			case s == "" && !m.reading.Settled && m.reading.Run.Misses == 0:
+				undecided = true
+			case s == "":
+				s = api.NodeOutdated
+			case revision == m.pool.Revision:
+				revision = ""
+			}
+			if revision != "" && m.selected {
+				want[key] = revision
+			}
+			state = max(state, slices.Index(statePrecedence, s))
+		}
+		if old, had := n.Labels[api.LabelState]; undecided && state <= 0 && had {
+			want[api.LabelState] = old
+		} else if state >= 0 && (!undecided || state > 0) {
+			want[api.LabelState] = string(statePrecedence[state])
+		}
+		n.relabel(want, tended)
+	}
+}
+
+// relabel leaves the node to other engines unless it is tended or carries a label that belongs to no rollout.
+func (n *node) relabel(want map[string]string, tended bool) {
+	ours := func(key, _ string) bool {
+		return key == api.LabelState || strings.HasPrefix(key, api.LabelRevisionPrefix)
+	}
+	found, changed := 0, false
+	for key, value := range n.face.Labels {
+		if ours(key, value) {
+			found++
+			_, wanted := want[key]
+			changed, tended = changed || want[key] != value || !wanted, tended || !wanted
+		}
+	}
+	if !tended || (!changed && found == len(want)) {
+		return
+	}
+	labels := maps.Clone(n.face.Labels)
+	maps.DeleteFunc(labels, ours)
+	maps.Copy(want, labels)
+	n.face.Labels = want
+}
+
+// steerable reports whether pods should keep away from the member's node while the pool moves.
+func (m *member) steerable() bool {
+	if c := m.claim(); c != nil {
+		return c.Phase == api.UpgradeDraining || c.Phase == api.UpgradeRestarting || c.Phase == api.UpgradeVerifying
+	}
+	_, _, held := m.node.Hold()
+	if m.standing == fleet.Unread {
+		return m.node.HasTaint(api.TaintOutdated) && m.hope == moving && !held
+	}
+	return m.standing != fleet.AtTarget && m.hope != shelved && !held
+}
+
+// steer soft-taints the outdated nodes of a pool for as long as it moves.
+func (p *pass) steer(pl *pool) {
+	if pl.Spec.Steering == api.SteeringNone || pl.standstill() != nil || !pl.Guarded() || !pl.working() {
+		return
+	}
+	for _, m := range pl.members {
+		m.node.tainted = m.node.tainted || m.steerable()
+	}
+}
+
+// working reports whether an outdated node of the pool goes on by itself.
+func (pl *pool) working() bool {
+	return slices.ContainsFunc(pl.members, func(m *member) bool {
+		idle := m.wait != nil && m.wait.Reason == api.ReasonPodProtected && m.claim() == nil
+		unread := m.standing == fleet.Unread && m.claim() == nil && !m.node.HasTaint(api.TaintOutdated)
+		return m.hope == moving && !idle && !unread && (m.standing != fleet.AtTarget || m.node.Claim != nil)
+	})
+}
+
+// steered reports whether the pool's taints are in place, so that a drain's pods move only once.
+func (p *pass) steered(pl *pool) bool {
+	return pl.Spec.Steering == api.SteeringNone || !slices.ContainsFunc(pl.queue, func(m *member) bool {
+		refused := p.Pending.Writes[fleet.Named(fleet.NodeKind, m.node.Name)].Failures > 0
+		return m.node.claim == nil && !m.node.HasTaint(api.TaintOutdated) && !refused
+	})
+}
+
+// writeNodes writes the faces that have changed.
+func (p *pass) writeNodes() {
+	for _, n := range p.nodes {
+		if n.face.HasTaint(api.TaintOutdated) != n.tainted {
+			n.face.Taints = slices.DeleteFunc(slices.Clone(n.face.Taints), func(t corev1.Taint) bool { return t.Key == api.TaintOutdated })
+			if n.tainted {
+				n.face.Taints = append(n.face.Taints, corev1.Taint{Key: api.TaintOutdated, Effect: corev1.TaintEffectPreferNoSchedule})
+			}
+		}
+		urgent := n.face.Annotations[api.AnnotationClaim] != n.Annotations[api.AnnotationClaim] || n.face.Unschedulable != n.Unschedulable
+		changed := urgent || len(n.face.Taints) != len(n.Taints) || !maps.Equal(n.face.Labels, n.Labels)
+		if (changed || n.busy) && p.mayWrite(fleet.Named(fleet.NodeKind, n.Name), n.members...) {
+			p.out.Nodes = append(p.out.Nodes, NodeWrite{Node: n.Node, Face: n.face, Urgent: urgent, Then: n.then})
+		}
+	}
+}
+
+// shieldMachines suspends the health check of each claimed node's Machine, and resumes the others.
+func (p *pass) shieldMachines() {
+	if len(p.Fleet.Machines) == 0 {
+		return
+	}
+	nodes := map[types.NamespacedName]*node{}
+	for _, n := range p.nodes {
+		if machine, ok := p.Fleet.MachineOf(n.Node); ok {
+			nodes[machine.NamespacedName] = n
+		}
+	}
+	byName := func(a, b types.NamespacedName) int { return strings.Compare(a.String(), b.String()) }
+	for _, name := range slices.SortedFunc(maps.Keys(p.Fleet.Machines), byName) {
+		machine, n := p.Fleet.Machines[name], nodes[name]
+		shield := n != nil && n.Claimed()
+		var members []*member
+		if n != nil {
+			members = n.members
+		}
+		if ((shield && !machine.Shielded) || (!shield && machine.Ours)) && p.mayWrite(fleet.Object{Kind: fleet.MachineKind, NamespacedName: name}, members...) {
+			p.out.Machines = append(p.out.Machines, MachineWrite{Machine: machine, Shield: shield})
+		}
+	}
+}
+
+// guardPools keeps the finalizer on a rollout for exactly as long as deleting
+// it would leave something behind, so that an idle one can be deleted with no engine.
+func (p *pass) guardPools() {
+	for _, pl := range p.pools {
+		want := p.needsGuard(pl)
+		if pl.gone || want == pl.Guarded() || (want && (!pl.executes || pl.Deleting())) {
+			continue
+		}
+		pl.unsettled = true
+		if ok, _ := p.writable(fleet.Named(fleet.RolloutKind, pl.Name)); ok {
+			finalizers := slices.DeleteFunc(slices.Clone(pl.Finalizers), func(f string) bool { return f == api.Finalizer })
+			if want {
+				finalizers = append(finalizers, api.Finalizer)
+			}
+			p.out.Rollouts = append(p.out.Rollouts, RolloutWrite{Rollout: pl.Rollout, Finalizers: finalizers})
+		}
+	}
+}
+
+func (p *pass) needsGuard(pl *pool) bool {
+	if pl.standstill() == nil && pl.working() {
+		return true
+	}
+	if pl.Deleting() {
+		return slices.ContainsFunc(p.nodes, func(n *node) bool {
+			_, labelled := n.Labels[pl.RevisionLabel()]
+			_, stated := n.Labels[api.LabelState]
+			machine, _ := p.Fleet.MachineOf(n.Node)
+			unclaimed := len(n.members) == 0 && (stated || machine.Ours || n.HasTaint(api.TaintOutdated))
+			return labelled || unclaimed || (n.owner != nil && n.owner.pool == pl)
+		})
+	}
+	return slices.ContainsFunc(pl.members, func(m *member) bool {
+		return m.node.owner == m || (pl.Guarded() && (m.unsettled || (m.node.HasTaint(api.TaintOutdated) && !m.node.tainted)))
+	})
+}

@@ -1,0 +1,286 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
+)
+
+// patience is how often something may go wrong in a row before it needs a person.
+const patience = 3
+
+// pool is one rollout and its nodes.
+type pool struct {
+	*fleet.Rollout
+	// members are the nodes that it selects, and then those that it only has a claim on.
+	members []*member
+	size    int
+	limit   int
+	// executes means that this engine runs its steps, and gone that only claims are left of it.
+	executes, gone bool
+	// history holds its NodeUpgrades by node, oldest first.
+	history    map[types.UID][]*api.NodeUpgrade
+	roundStart time.Time
+	failures   int
+	// queue holds the members that may start once they are staged and have a slot.
+	queue []*member
+	// unsettled means that its finalizer is about to change.
+	unsettled bool
+}
+
+// node is one node, and what this decision makes of it.
+type node struct {
+	*fleet.Node
+	// busy means that a write is in flight. If it carries a claim, Node shows that claim.
+	busy bool
+	// members are its places in pools, and owner the one that has the claim.
+	members []*member
+	owner   *member
+	// face is what it should look like, and claim is the claim in that face.
+	face    fleet.Face
+	claim   *api.Claim
+	then    *Step
+	tainted bool
+}
+
+// hope says what it takes for a node to go on.
+type hope int
+
+const (
+	// done nodes are at the target.
+	done hope = iota
+	// shelved nodes are left out until a person says otherwise.
+	shelved
+	// blocked nodes go on when something in the cluster changes.
+	blocked
+	// overdue nodes are draining past their deadline.
+	overdue
+	// moving nodes go on by themselves.
+	moving
+)
+
+// member is one node in one pool.
+type member struct {
+	node     *node
+	pool     *pool
+	selected bool
+
+	reading  lifecycle.Reading
+	standing fleet.Standing
+	detail   string
+	tenants  []lifecycle.Tenant
+	rank     rank
+	staged   bool
+
+	wait *api.Wait
+	hope hope
+	// record is what its latest NodeUpgrade should be, if that is to change.
+	record *RecordWrite
+	// unsettled means that a write on its behalf is outstanding, and trouble that one keeps failing.
+	unsettled bool
+	trouble   *api.Wait
+	starting  bool
+}
+
+func newPass(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *pass {
+	p := &pass{
+		World:    lifecycle.NewWorld(f, pending, now),
+		outlooks: map[types.NamespacedName]*outlook{},
+		behind:   map[string]bool{},
+		staging:  map[fleet.RunKey]bool{},
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Rollouts)) {
+		r := f.Rollouts[name]
+		p.pools = append(p.pools, &pool{Rollout: r, executes: pending.Engine.Executes[r.UID], roundStart: now})
+	}
+	for _, n := range f.Nodes() {
+		p.addNode(n)
+	}
+	for _, pl := range p.pools {
+		pl.limit = pl.MaxUnavailable(pl.size)
+	}
+	p.indexHistory()
+	slices.SortStableFunc(p.draining, func(a, b *member) int { return a.node.Claim.Started.Compare(b.node.Claim.Started.Time) })
+	return p
+}
+
+func (p *pass) addNode(seen *fleet.Node) {
+	w := p.Pending.Writes[fleet.Named(fleet.NodeKind, seen.Name)]
+	// A claim counts from when it is sent until its release is confirmed.
+	if w.InFlight && w.Node.UID == seen.UID && w.Node.Claim != nil {
+		seen = w.Node
+	}
+	n := &node{Node: seen, busy: w.InFlight, face: seen.Face, claim: seen.Claim}
+	p.nodes = append(p.nodes, n)
+	if n.Claim != nil && !slices.ContainsFunc(p.pools, func(pl *pool) bool { return pl.UID == n.Claim.RolloutUID }) {
+		p.pools = append(p.pools, ghostOf(n.Claim, p.Clock.Now))
+	}
+	for _, pl := range p.pools {
+		selected := !pl.Deleting() && pl.Selects(seen)
+		owns := n.Claim != nil && n.Claim.RolloutUID == pl.UID
+		if !selected && !owns {
+			continue
+		}
+		m := &member{node: n, pool: pl, selected: selected}
+		pl.members, n.members = append(pl.members, m), append(n.members, m)
+		if selected {
+			pl.size++
+		}
+		if owns {
+			n.owner = m
+			if n.Claim.Phase == api.UpgradeDraining {
+				p.draining = append(p.draining, m)
+			}
+		}
+	}
+}
+
+// ghostOf stands in for a rollout that is gone, so that its claims are wound down like any others.
+func ghostOf(c *api.Claim, now time.Time) *pool {
+	meta := metav1.ObjectMeta{Name: c.Rollout, UID: c.RolloutUID, DeletionTimestamp: new(metav1.NewTime(now))}
+	return &pool{Rollout: fleet.NewRollout(&api.NodeRollout{ObjectMeta: meta}), gone: true}
+}
+
+func (p *pass) indexHistory() {
+	pools := map[types.UID]*pool{}
+	for _, pl := range p.pools {
+		pools[pl.UID], pl.history = pl, map[types.UID][]*api.NodeUpgrade{}
+	}
+	add := func(u *api.NodeUpgrade) {
+		pl := pools[u.Spec.RolloutUID]
+		if pl == nil {
+			return
+		}
+		pl.history[u.Spec.NodeUID] = append(pl.history[u.Spec.NodeUID], u)
+		if began := u.Status.Timeline; u.Spec.Revision == pl.Revision && len(began) > 0 && began[0].At.Time.Before(pl.roundStart) {
+			pl.roundStart = began[0].At.Time
+		}
+	}
+	for name, u := range p.Fleet.Upgrades {
+		if p.Pending.Writes[fleet.Named(fleet.UpgradeKind, name)].Upgrade == nil {
+			add(u)
+		}
+	}
+	for _, w := range p.Pending.Writes {
+		if w.Upgrade != nil {
+			add(w.Upgrade)
+		}
+	}
+	for _, pl := range p.pools {
+		for _, attempts := range pl.history {
+			slices.SortFunc(attempts, func(a, b *api.NodeUpgrade) int { return cmp.Compare(a.Spec.Attempt, b.Spec.Attempt) })
+		}
+	}
+}
+
+// tended reports whether this engine acts on the pool. Winding down needs no script.
+func (pl *pool) tended() bool { return pl.executes || pl.Aborted() }
+
+// counts reports whether an attempt that ended still bears on the present round.
+func (pl *pool) counts(revision, retry string) bool {
+	return revision == pl.Revision && retry == pl.Retry()
+}
+
+// countFailures counts nodes that are gone too: a bad image may be what removed them.
+func (pl *pool) countFailures() {
+	failed := map[types.UID]bool{}
+	for uid, attempts := range pl.history {
+		failed[uid] = slices.ContainsFunc(attempts, func(u *api.NodeUpgrade) bool {
+			return u.Status.Phase == api.UpgradeFailed && pl.counts(u.Spec.Revision, u.Status.Retry)
+		})
+	}
+	for _, m := range pl.members {
+		if phase, _ := m.outcome(); phase == api.UpgradeFailed {
+			failed[m.node.UID] = true
+		}
+	}
+	pl.failures = 0
+	for _, is := range failed {
+		if is {
+			pl.failures++
+		}
+	}
+}
+
+func (pl *pool) halted() bool { return pl.failures >= pl.MaxFailures }
+
+// stop says why the pool gives back the nodes that it has not restarted.
+func (pl *pool) stop() *api.Wait {
+	switch {
+	case pl.Deleting():
+		return &api.Wait{Reason: api.ReasonAborted, Message: "the rollout was deleted"}
+	case pl.Aborted():
+		return &api.Wait{Reason: api.ReasonAborted, Message: "the rollout was aborted", Remedy: "To go on, run: refit resume " + pl.Name}
+	case pl.halted():
+		return &api.Wait{Reason: api.ReasonHalted, Message: "the rollout has reached maxFailures", Remedy: lifecycle.RetryRemedy(pl.Rollout)}
+	}
+	return nil
+}
+
+// standstill says why the pool starts no node.
+func (pl *pool) standstill() *api.Wait {
+	switch stop := pl.stop(); {
+	case stop != nil:
+		return stop
+	case pl.Spec.Paused:
+		return &api.Wait{Reason: api.ReasonPaused, Message: "the rollout is paused in its spec", Remedy: "Remove spec.paused."}
+	case pl.Paused():
+		return &api.Wait{Reason: api.ReasonPaused, Message: "the rollout is paused", Remedy: "To go on, run: refit resume " + pl.Name}
+	case !pl.executes:
+		return &api.Wait{
+			Reason: api.ReasonCannotExecute, Message: "the active engine may not run this rollout's Local steps",
+			Remedy: "Start the controller with --allow-local-commands, or stop it and use refit apply.",
+		}
+	}
+	return nil
+}
+
+// claim returns the pool's own claim on the node, as this decision leaves it.
+func (m *member) claim() *api.Claim {
+	if c := m.node.claim; c != nil && c.RolloutUID == m.pool.UID {
+		return c
+	}
+	return nil
+}
+
+// underWay reports whether some rollout is working on the node.
+func (n *node) underWay() bool { return n.claim != nil && !n.claim.Phase.Ended() }
+
+// latest returns the member's latest attempt, as this decision leaves it.
+func (m *member) latest() *api.NodeUpgrade {
+	if m.record != nil && !m.record.Delete {
+		return m.record.Upgrade
+	}
+	if attempts := m.pool.history[m.node.UID]; len(attempts) > 0 {
+		return attempts[len(attempts)-1]
+	}
+	return nil
+}
+
+// outcome returns how the member's latest attempt ended, if that still counts.
+func (m *member) outcome() (api.UpgradePhase, *api.Wait) {
+	switch c, u := m.claim(), m.latest(); {
+	case c != nil && !c.Phase.Ended():
+	case c != nil && (u == nil || u.Spec.Attempt <= c.Attempt):
+		if m.pool.counts(c.Revision, c.Retry) {
+			return c.Phase, c.Cause
+		}
+	case u != nil && u.Status.Phase.Ended() && m.pool.counts(u.Spec.Revision, u.Status.Retry):
+		return u.Status.Phase, u.Status.Cause
+	}
+	return "", nil
+}
+
+func (m *member) await(h hope, wait *api.Wait) { m.hope, m.wait = h, wait }
+
+func (m *member) key(step api.Step) fleet.RunKey {
+	return fleet.RunKey{Rollout: m.pool.UID, Node: m.node.UID, Step: step}
+}

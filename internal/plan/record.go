@@ -1,0 +1,199 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
+)
+
+// causeEvery is how often a NodeUpgrade is rewritten only because its wait has changed.
+const causeEvery = 2 * time.Second
+
+// RecordName is the name of an attempt's NodeUpgrade. It follows from the
+// attempt, so that creating it twice creates it once.
+func RecordName(spec api.NodeUpgradeSpec) string {
+	node := strings.TrimRight(spec.Node[:min(len(spec.Node), 100)], ".-")
+	return spec.Rollout + "-" + node + "-" + attemptID(spec)[:8]
+}
+
+// attempt identifies the member's open attempt, or else its next one.
+func (m *member) attempt() api.NodeUpgradeSpec {
+	spec := api.NodeUpgradeSpec{
+		Rollout: m.pool.Name, RolloutUID: m.pool.UID, Node: m.node.Name, NodeUID: m.node.UID,
+		Attempt: 1, Revision: m.pool.Revision, Target: m.pool.Spec.Target.Versions,
+	}
+	if u := m.latest(); u != nil {
+		if !u.Status.Phase.Ended() {
+			return u.Spec
+		}
+		spec.Attempt = u.Spec.Attempt + 1
+	}
+	return spec
+}
+
+// edit returns an attempt's record, to be changed and written.
+func (p *pass) edit(m *member, spec api.NodeUpgradeSpec) *api.NodeUpgrade {
+	if m.record != nil && m.record.Upgrade.Spec == spec {
+		return m.record.Upgrade
+	}
+	name := RecordName(spec)
+	u := &api.NodeUpgrade{Spec: spec, ObjectMeta: metav1.ObjectMeta{
+		Name: name, Labels: map[string]string{api.LabelRollout: spec.Rollout},
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: api.GroupVersion.String(), Kind: api.KindNodeRollout, Name: spec.Rollout, UID: spec.RolloutUID}},
+	}}
+	attempts := m.pool.history[m.node.UID]
+	if i := slices.IndexFunc(attempts, func(u *api.NodeUpgrade) bool { return u.Name == name }); i >= 0 {
+		u = attempts[i].DeepCopy()
+		u.Spec = spec
+	} else if len(attempts) > 0 {
+		u.Status.StagedFor = attempts[len(attempts)-1].Status.StagedFor
+	}
+	m.record = &RecordWrite{Upgrade: u}
+	return u
+}
+
+// enter moves the record that is being edited to a phase.
+func (p *pass) enter(m *member, phase api.UpgradePhase, cause *api.Wait) {
+	setPhase(m.record.Upgrade, phase, cause, p.Clock.Now, m.pool.Retry())
+}
+
+func setPhase(u *api.NodeUpgrade, phase api.UpgradePhase, cause *api.Wait, at time.Time, retry string) {
+	s := &u.Status
+	s.Phase, s.Cause = phase, cause
+	if !entered(u, phase) {
+		s.Timeline = append(s.Timeline, api.PhaseTime{Phase: phase, At: lifecycle.Stamp(at)})
+	}
+	if phase.Ended() {
+		s.Retry = retry
+	}
+	if phase == api.UpgradeSucceeded || phase == api.UpgradeFailed || phase == api.UpgradeRestarting {
+		s.StagedFor = ""
+	}
+}
+
+func entered(u *api.NodeUpgrade, phase api.UpgradePhase) bool {
+	return slices.ContainsFunc(u.Status.Timeline, func(t api.PhaseTime) bool { return t.Phase == phase })
+}
+
+// notePending stores what only the version step can tell, so that "why" can say it.
+func (p *pass) notePending(m *member, cause *api.Wait, step *api.StepResult) {
+	u := p.edit(m, m.attempt())
+	phase := cmp.Or(u.Status.Phase, api.UpgradePending)
+	if step != nil {
+		u.Status.LastStep = step
+	} else {
+		u.Status.From = m.reading.Have
+	}
+	p.enter(m, phase, cause)
+}
+
+// closeStaleRecord ends an open record whose claim is gone or whose purpose has
+// passed, and reports whether there was one.
+func (p *pass) closeStaleRecord(m *member) bool {
+	u := m.latest()
+	if u == nil || u.Status.Phase.Ended() || !m.pool.tended() || p.Pending.Engine.Explains {
+		return false
+	}
+	phase, cause := api.UpgradeCancelled, &api.Wait{Reason: api.ReasonSuperseded}
+	claimed := slices.Contains([]api.UpgradePhase{api.UpgradeDraining, api.UpgradeRestarting, api.UpgradeVerifying, api.UpgradeSettling}, u.Status.Phase)
+	switch standing, _ := fleet.Compare(m.reading.Have, u.Spec.Target); {
+	case claimed && standing == fleet.AtTarget:
+		phase, cause = api.UpgradeSucceeded, nil
+	case m.pool.Aborted():
+		cause = m.pool.stop()
+	case claimed && standing == fleet.Unread && !m.reading.Settled:
+		return false
+	case claimed:
+		cause.Message = "the claim was removed from the node"
+	case u.Spec.Revision != m.pool.Revision:
+		cause.Message = "the target has changed"
+	case m.standing == fleet.AtTarget:
+		cause.Message = "the node reached the target by other means"
+	case u.Status.Cause != nil && u.Status.Cause.Reason == api.ReasonVersionUnknown && m.standing != fleet.Unread,
+		u.Status.Cause != nil && u.Status.Cause.Reason == api.ReasonNewerThanTarget && (m.standing == fleet.Behind || m.pool.Spec.Target.AllowDowngrade):
+		p.edit(m, u.Spec).Status.Cause = nil
+		return false
+	default:
+		return false
+	}
+	p.edit(m, u.Spec)
+	// One that never began is no history.
+	m.record.Delete = u.Status.Phase == api.UpgradePending
+	p.enter(m, phase, cause)
+	m.await(moving, nil)
+	return true
+}
+
+// keepRecords makes the pool's NodeUpgrades follow its claims, and writes those that changed.
+func (p *pass) keepRecords(pl *pool) {
+	if !pl.tended() || pl.Deleting() {
+		return
+	}
+	orphans := maps.Clone(pl.history)
+	for _, m := range pl.members {
+		delete(orphans, m.node.UID)
+		// The stored claim is mirrored, not the intended one, which may yet be refused.
+		if n := p.Fleet.Node(m.node.Name); n.Claim != nil && n.Claim.RolloutUID == pl.UID && m.record == nil {
+			p.mirror(m, n.Claim)
+		}
+		if m.record != nil {
+			p.writeRecord(m.record, m)
+		} else if u := m.latest(); u != nil && p.Pending.Writes[fleet.Named(fleet.UpgradeKind, u.Name)].InFlight {
+			m.unsettled = true
+		}
+	}
+	for _, uid := range slices.Sorted(maps.Keys(orphans)) {
+		if last := orphans[uid][len(orphans[uid])-1]; !last.Status.Phase.Ended() {
+			u := last.DeepCopy()
+			setPhase(u, api.UpgradeCancelled, &api.Wait{Reason: api.ReasonSuperseded, Message: "the node was deleted or has left the pool"}, p.Clock.Now, pl.Retry())
+			p.writeRecord(&RecordWrite{Upgrade: u})
+		}
+	}
+}
+
+func (p *pass) mirror(m *member, c *api.Claim) {
+	stored := p.Fleet.Upgrades[RecordName(c.NodeUpgradeSpec)]
+	if stored != nil && stored.Status.Phase.Ended() {
+		return
+	}
+	u := p.edit(m, c.NodeUpgradeSpec)
+	cause := c.Cause
+	if !c.Phase.Ended() {
+		cause = u.Status.Cause
+		last := p.Pending.Writes[fleet.Named(fleet.UpgradeKind, u.Name)].At
+		if u.Status.Phase != c.Phase {
+			cause = nil
+		} else if m.wait != nil && m.claim() != nil && m.claim().Phase == c.Phase && !equality.Semantic.DeepEqual(cause, m.wait) && p.Clock.Reached(last.Add(causeEvery)) {
+			cause = m.wait
+		}
+	}
+	u.Status.From = c.From
+	if result, _ := p.ApplyRun(c); result != nil && (u.Status.Phase != c.Phase || cause != u.Status.Cause) {
+		u.Status.LastStep = result
+	}
+	if c.Applies > 0 {
+		u.Status.StagedFor = ""
+	}
+	setPhase(u, c.Phase, cause, c.Since.Time, c.Retry)
+}
+
+func (p *pass) writeRecord(w *RecordWrite, members ...*member) {
+	object := fleet.Named(fleet.UpgradeKind, w.Upgrade.Name)
+	stored := p.Fleet.Upgrades[object.Name]
+	if !w.Delete && !p.Pending.Writes[object].InFlight && stored != nil && stored.Spec == w.Upgrade.Spec && equality.Semantic.DeepEqual(stored.Status, w.Upgrade.Status) {
+		return
+	}
+	if p.mayWrite(object, members...) {
+		w.Urgent = w.Upgrade.Status.Phase == api.UpgradeFailed
+		p.out.Records = append(p.out.Records, *w)
+	}
+}

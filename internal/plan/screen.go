@@ -1,0 +1,169 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+// screen sorts out the members that nobody is working on: each is done, waits
+// for a reason of its own, or joins the pool's queue.
+func (p *pass) screen(pl *pool) {
+	for _, m := range pl.members {
+		n := m.node
+		if c := m.claim(); c != nil && (!c.Phase.Ended() || !c.Quarantined || !pl.tended() || !p.recorded(m)) {
+			continue
+		}
+		if n.owner == m && n.claim == nil {
+			// It is being given back, and is screened once that is stored.
+			continue
+		}
+		if p.closeStaleRecord(m) {
+			continue
+		}
+		if h, wait := p.obstacle(m); wait != nil {
+			m.await(h, wait)
+			continue
+		}
+		switch {
+		case m.standing != fleet.AtTarget:
+			m.tenants = p.Survey(pl.Rollout, n.Node, p.Fleet.PodsOn(n.Name))
+			m.staged, m.rank = m.isStaged(), p.rankOf(m)
+			pl.queue = append(pl.queue, m)
+		case m.claim() != nil && !n.busy:
+			n.wear(p.Reverify(pl.Rollout, n.Node, m.attempt()))
+			m.await(moving, nil)
+		}
+	}
+}
+
+// obstacle says why a member cannot join the queue. It is nil for one that is done.
+func (p *pass) obstacle(m *member) (hope, *api.Wait) {
+	n, pl := m.node, m.pool
+	if m.standing == fleet.AtTarget && m.claim() == nil {
+		return done, nil
+	}
+	if phase, cause := m.outcome(); phase == api.UpgradeFailed || phase == api.UpgradeSkipped {
+		return shelved, cause
+	}
+	if wait := m.offLimits(); wait != nil {
+		if wait.Reason == api.ReasonHeld {
+			return shelved, wait
+		}
+		return blocked, wait
+	}
+	if m.standing == fleet.Unread && !m.reading.Settled {
+		return p.unread(m)
+	}
+	if wait := pl.standstill(); wait != nil {
+		return shelved, wait
+	}
+	if m.standing == fleet.Ahead && !pl.Spec.Target.AllowDowngrade {
+		wait := &api.Wait{Reason: api.ReasonNewerThanTarget, Object: n.Ref(), Message: "the node is newer than the target: " + m.detail,
+			Remedy: "Raise the target, or set target.allowDowngrade."}
+		if pl.Spec.Target.Version != "" {
+			p.notePending(m, wait, nil)
+		}
+		return shelved, wait
+	}
+	if wait := m.rival(); wait != nil {
+		if wait.Reason == api.ReasonOtherRollout && n.underWay() && n.owner.pool.tended() {
+			return moving, wait
+		}
+		return blocked, wait
+	}
+	if wait := m.drifting(); wait != nil {
+		return shelved, wait
+	}
+	return blocked, p.remediationRisk(m)
+}
+
+// offLimits says why a node must not be restarted, whatever its version.
+func (m *member) offLimits() *api.Wait {
+	n := m.node
+	if key, reason, held := n.Hold(); held {
+		return &api.Wait{Reason: api.ReasonHeld, Object: n.Ref(), Message: fmt.Sprintf("the node is held by %s=%q", key, reason),
+			Remedy: "To release it, run: kubectl annotate node " + n.Name + " " + key + "-"}
+	}
+	if sign := n.Remover(); sign != "" {
+		return &api.Wait{Reason: api.ReasonBeingRemoved, Object: n.Ref(), Message: "somebody else is removing the node: it has " + sign}
+	}
+	if n.ClaimError != "" {
+		return &api.Wait{Reason: api.ReasonUnreadableClaim, Object: n.Ref(), Message: "the node's claim cannot be read: " + n.ClaimError,
+			Remedy: "Use the Refit that wrote it, or remove the annotation " + api.AnnotationClaim + " and uncordon the node."}
+	}
+	return nil
+}
+
+// unread handles the third answer of the version step: neither "current" nor "outdated".
+func (p *pass) unread(m *member) (hope, *api.Wait) {
+	run, wait := m.reading.Run, m.reading.Unknown()
+	if run.Misses > 0 {
+		p.notePending(m, wait, &run.Result)
+	}
+	if run.Misses >= patience {
+		return blocked, wait
+	}
+	return moving, wait
+}
+
+// rival says why another rollout stands in the way.
+func (m *member) rival() *api.Wait {
+	for _, other := range m.node.members {
+		if other == m || !other.selected || other.pool.Aborted() {
+			continue
+		}
+		if field := fleet.Contradiction(m.pool.Rollout, other.pool.Rollout); field != "" {
+			return &api.Wait{Reason: api.ReasonTargetConflict, Object: "noderollout " + other.pool.Name,
+				Message: "the rollout " + other.pool.Name + " selects the node too, and wants " + field,
+				Remedy:  "Change one of the selectors or targets."}
+		}
+	}
+	if owner := m.node.owner; owner != nil && owner != m {
+		return &api.Wait{Reason: api.ReasonOtherRollout, Object: "noderollout " + owner.pool.Name, Message: "the rollout " + owner.pool.Name + " has the node"}
+	}
+	return nil
+}
+
+// drifting caps the restarts of a node that something keeps changing back.
+func (m *member) drifting() *api.Wait {
+	upgrades := count(m.pool.history[m.node.UID], func(u *api.NodeUpgrade) bool {
+		return u.Status.Phase == api.UpgradeSucceeded && m.pool.counts(u.Spec.Revision, u.Status.Retry)
+	})
+	if upgrades < patience {
+		return nil
+	}
+	return &api.Wait{Reason: api.ReasonKeepsDrifting, Object: m.node.Ref(),
+		Message: fmt.Sprintf("the node is outdated again after %d upgrades to this target: %s", upgrades, m.detail),
+		Remedy:  "Find what changes it back, then run: refit retry " + m.pool.Name}
+}
+
+// remediationWarning names a health checker that may replace the machine while it reboots.
+func (p *pass) remediationWarning(m *member) *api.Wait {
+	system := p.Fleet.Remediator(m.node.Node)
+	if system == "" || m.pool.InPlace.Restart != api.RestartReboot {
+		return nil
+	}
+	return &api.Wait{Reason: api.ReasonRemediationRisk,
+		Message: system + " may replace a machine that is slow to reboot, and Refit cannot suspend that from this cluster",
+		Remedy:  "Suspend the machine health check, or give it a timeout longer than a reboot."}
+}
+
+// remediationRisk is that warning as an obstacle, where local data would go with the machine.
+func (p *pass) remediationRisk(m *member) *api.Wait {
+	wait := p.remediationWarning(m)
+	if wait == nil || m.pool.InPlace.OnRemediationRisk == api.RiskProceed {
+		return nil
+	}
+	for _, pod := range p.Fleet.PodsOn(m.node.Name) {
+		if slices.ContainsFunc(pod.Claims, func(claim string) bool { return p.Fleet.VolumeOf(pod, claim).LocalTo(m.node.Node) }) {
+			wait.Object = pod.Ref()
+			wait.Message += "; the local volume of " + pod.Ref() + " would be lost with it"
+			wait.Remedy += " Then set inPlace.onRemediationRisk: Proceed."
+			return wait
+		}
+	}
+	return nil
+}

@@ -1,0 +1,134 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+// down reports whether the node uses a slot: it is out of service, or about to be.
+func (n *node) down() bool { return !n.Available() || n.claim != nil }
+
+// usage is how a pool's slots are used.
+type usage struct {
+	// down nodes are out of service for any reason; working ones are being upgraded.
+	down, working int
+}
+
+// usage leaves one node out of the count, as if it had been given back.
+func (pl *pool) usage(without *node) usage {
+	var u usage
+	for _, m := range pl.members {
+		n := m.node
+		if !m.selected {
+			continue
+		}
+		if n == without {
+			if !n.Ready || !n.Claim.Changes.Cordon {
+				u.down++
+			}
+			continue
+		}
+		if n.down() || m.starting {
+			u.down++
+		}
+		if n.underWay() || m.starting || (n.Claim != nil && !n.Claim.Phase.Ended()) {
+			u.working++
+		}
+	}
+	return u
+}
+
+// slots answers whether nodes have a slot. It is good until the next node starts.
+type slots struct {
+	without *node
+	used    map[*pool]usage
+	waits   map[*pool]*api.Wait
+}
+
+func newSlots(without *node) *slots {
+	return &slots{without: without, used: map[*pool]usage{}, waits: map[*pool]*api.Wait{}}
+}
+
+// full says why a node has no slot, with some kept for others. The limit of
+// every pool that the node is in holds. A node that is down already needs no
+// further slot, but still no more nodes than the limit are worked on at once:
+// a network fault that makes all nodes NotReady must not restart them all.
+func (s *slots) full(m *member, kept int) *api.Wait {
+	for _, other := range m.node.members {
+		pl := other.pool
+		if !other.selected || pl.Aborted() {
+			continue
+		}
+		if _, ok := s.used[pl]; !ok {
+			s.used[pl] = pl.usage(s.without)
+		}
+		u := s.used[pl]
+		if pl == m.pool {
+			u.down += kept
+		}
+		if u.working < pl.limit && (m.node.down() || u.down < pl.limit) {
+			continue
+		}
+		if s.waits[pl] == nil {
+			s.waits[pl] = pl.noSlot()
+		}
+		return s.waits[pl]
+	}
+	return nil
+}
+
+func (pl *pool) noSlot() *api.Wait {
+	wait := &api.Wait{Reason: api.ReasonNoSlot, Object: "noderollout " + pl.Name,
+		Message: fmt.Sprintf("no slot is free in %s: maxUnavailable is %d of %d", pl.Name, pl.limit, pl.size)}
+	var others []string
+	for _, m := range pl.members {
+		if why := m.node.outOfService(); why != "" && m.selected {
+			others = append(others, m.node.Name+" "+why)
+		}
+	}
+	if len(others) > 0 {
+		wait.Message += ", and " + fleet.Sample(others, 3)
+		wait.Remedy = "Bring those nodes back, or raise maxUnavailable."
+	}
+	return wait
+}
+
+// outOfService says why a node uses a slot although it is not being upgraded.
+func (n *node) outOfService() string {
+	switch {
+	case n.underWay() || (n.Claim != nil && !n.Claim.Quarantined):
+		return ""
+	case n.Claimed():
+		return "is kept after a failed upgrade"
+	case n.Remover() != "":
+		return "is being removed"
+	case !n.Ready:
+		return "is not Ready"
+	case n.Unschedulable:
+		return "is cordoned"
+	}
+	return ""
+}
+
+// wanted reports whether a node that has not had its turn could use this
+// member's slot. It is only worth asking about a drain that is late.
+func (p *pass) wanted(m *member) bool {
+	c := m.node.Claim
+	if c.Phase != api.UpgradeDraining || c.Quarantined || p.Clock.Now.Before(c.Started.Add(m.pool.DrainTimeout)) {
+		return false
+	}
+	now, then := newSlots(nil), newSlots(m.node)
+	return slices.ContainsFunc(m.pool.queue, func(other *member) bool {
+		if !other.staged || other.rank >= rankTimedOut || now.full(other, 0) == nil || then.full(other, 0) != nil {
+			return false
+		}
+		_, trial, _, wait := p.admit(other)
+		if wait == nil {
+			trial.Undo()
+		}
+		return wait == nil
+	})
+}

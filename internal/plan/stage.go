@@ -1,0 +1,129 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
+)
+
+// stagedFor says what staging must hold good for. A reboot may have undone it.
+func (m *member) stagedFor() string {
+	return fleet.Digest(m.pool.Revision, m.node.BootID, m.pool.InPlace.Steps.Stage)
+}
+
+func (m *member) stageTag() string { return attemptID(m.attempt()) + m.stagedFor() }
+
+func (m *member) isStaged() bool {
+	u := m.latest()
+	return m.pool.InPlace.Steps.Stage == "" || (u != nil && u.Status.StagedFor == m.stagedFor())
+}
+
+func (m *member) isStaging() bool {
+	u := m.latest()
+	return u != nil && u.Status.Phase == api.UpgradeStaging
+}
+
+// collectStaging records the stage steps that have ended.
+func (p *pass) collectStaging(pl *pool) {
+	for _, m := range pl.members {
+		run := p.Pending.Runs[m.key(api.StepStage)]
+		if !m.isStaging() || run.Tag != m.stageTag() || m.latest().Spec.Revision != pl.Revision {
+			continue
+		}
+		again := run.Result.Exited(api.ExitRetry) || run.Result.End == api.StepNotStarted
+		if again && run.Misses < lifecycle.MaxTries {
+			continue
+		}
+		u := p.edit(m, m.attempt())
+		u.Status.LastStep = &run.Result
+		if run.Succeeded() {
+			u.Status.StagedFor = m.stagedFor()
+			p.enter(m, api.UpgradeStaged, nil)
+			continue
+		}
+		cause := &api.Wait{Reason: api.ReasonStepFailed, Object: m.node.Ref(), Message: lifecycle.Describe(run.Result), Remedy: lifecycle.RetryRemedy(pl.Rollout)}
+		if run.Result.Exited(api.ExitNotInPlace) {
+			cause.Reason = api.ReasonNotInPlace
+		}
+		p.enter(m, api.UpgradeFailed, cause)
+	}
+}
+
+// stage prepares the queue ahead of its turn, in the order in which it is likely to start.
+func (p *pass) stage(pl *pool) {
+	if pl.stop() != nil {
+		return
+	}
+	free := pl.MaxStaging(pl.size)
+	for _, m := range pl.members {
+		// A step that runs is left to finish, also under a pause or a new hold.
+		if running := p.Pending.Runs[m.key(api.StepStage)].Running; running != "" {
+			free--
+			if running == m.stageTag() && m.standing != fleet.AtTarget && m.selected {
+				p.staging[m.key(api.StepStage)] = true
+				m.await(moving, &api.Wait{Reason: api.ReasonStaging, Message: "the stage step is running"})
+			}
+		}
+	}
+	waiting := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return m.staged || p.staging[m.key(api.StepStage)] })
+	if free > 0 {
+		p.order(waiting)
+		slices.SortStableFunc(waiting, func(a, b *member) int { return compareBool(b.isStaging(), a.isStaging()) })
+	}
+	for _, m := range waiting {
+		if free <= 0 {
+			m.await(moving, &api.Wait{Reason: api.ReasonStaging,
+				Message: fmt.Sprintf("the node waits to be staged; maxStaging is %d", pl.MaxStaging(pl.size))})
+			continue
+		}
+		free--
+		p.runStage(m)
+	}
+}
+
+func (p *pass) runStage(m *member) {
+	m.await(moving, &api.Wait{Reason: api.ReasonStaging, Message: "the stage step is about to run"})
+	if !m.isStaging() {
+		p.edit(m, m.attempt()).Status.From = m.reading.Have
+		p.enter(m, api.UpgradeStaging, nil)
+		return
+	}
+	stored := p.Fleet.Upgrades[m.latest().Name]
+	run := p.Pending.Runs[m.key(api.StepStage)]
+	if stored == nil || stored.Status.Phase != api.UpgradeStaging || run.Running != "" {
+		return
+	}
+	if run.Tag == m.stageTag() && !p.Clock.Reached(run.Ended.Add(fleet.Backoff(run.Misses, time.Minute))) {
+		m.wait.Message = "the stage step asked for a retry"
+		return
+	}
+	p.out.Steps = append(p.out.Steps, m.step(api.StepStage, m.stageTag()))
+}
+
+// cancelStaging cuts off the stage steps that nobody wants any more.
+func (p *pass) cancelStaging() {
+	for key, run := range p.Pending.Runs {
+		if key.Step == api.StepStage && run.Running != "" && !p.staging[key] {
+			p.out.Cancels = append(p.out.Cancels, key)
+		}
+	}
+	slices.SortFunc(p.out.Cancels, func(a, b fleet.RunKey) int {
+		return cmp.Or(cmp.Compare(a.Rollout, b.Rollout), cmp.Compare(a.Node, b.Node))
+	})
+}
+
+// compareBool puts false before true.
+func compareBool(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
+	}
+	return 1
+}

@@ -1,0 +1,123 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
+)
+
+// readingGrace is how long the queue waits for a node's first version, to put the node in its place.
+const readingGrace = 10 * time.Second
+
+// start gives the pool's free slots to the best nodes of its queue.
+func (p *pass) start(pl *pool) {
+	if wait := pl.standstill(); wait != nil {
+		for _, m := range pl.queue {
+			if !p.staging[m.key(api.StepStage)] {
+				m.await(shelved, wait)
+			}
+		}
+		return
+	}
+	var ready []*member
+	// coming is the best rank among the nodes that will be able to start later.
+	coming, kept := rankOwn, 0
+	for _, m := range pl.queue {
+		switch h, wait := immovable(m, m.tenants); {
+		case m.node.claim != nil && m.claim() == nil:
+			m.await(moving, m.rival())
+		case !m.staged:
+			coming = min(coming, m.rank)
+			if m.rank == rankEmpty && !m.node.down() {
+				kept++
+			}
+		case wait != nil:
+			m.await(h, wait)
+		default:
+			ready = append(ready, m)
+		}
+	}
+	for len(ready) > 0 {
+		ready, coming = p.startBest(pl, ready, coming, kept)
+	}
+}
+
+// startBest starts at most one node and returns those that have not been weighed since.
+func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*member, rank) {
+	free := newSlots(nil)
+	ready = slices.DeleteFunc(ready, func(m *member) bool {
+		keep, h := 0, blocked
+		if m.rank != rankEmpty && kept > 0 {
+			keep, h = kept, moving
+		}
+		wait := free.full(m, keep)
+		if wait != nil {
+			m.await(h, wait)
+		}
+		return wait != nil
+	})
+	p.order(ready)
+	busy := slices.ContainsFunc(pl.members, func(m *member) bool { return m.starting || (m.node.underWay() && m.hope != overdue) })
+	for i, m := range ready {
+		if (m.rank > rankOrdinary && coming < m.rank) || (m.rank == rankOwn && busy) {
+			m.await(blocked, later(m))
+			continue
+		}
+		tenants, _, h, wait := p.admit(m)
+		if wait != nil {
+			m.await(h, wait)
+			if busy || h == moving {
+				coming = min(coming, m.rank)
+			}
+			continue
+		}
+		p.begin(m, tenants)
+		return ready[i+1:], coming
+	}
+	return nil, coming
+}
+
+func later(m *member) *api.Wait {
+	if m.rank == rankOwn {
+		return &api.Wait{Reason: api.ReasonGoesLater, Message: "Refit runs on this node, so it goes last"}
+	}
+	return &api.Wait{Reason: api.ReasonGoesLater, Message: "the node's drain may take long, so it goes after the others"}
+}
+
+// begin gives a member a slot, and claims its node once all is set for that.
+func (p *pass) begin(m *member, tenants []lifecycle.Tenant) {
+	n, pl := m.node, m.pool
+	for _, other := range n.members {
+		other.starting = true
+	}
+	for _, t := range tenants {
+		if t.Budget != nil {
+			o := p.outlookOf(t.Budget)
+			o.charge(t)
+			o.outdated--
+		}
+	}
+	m.tenants, p.draining = tenants, append(p.draining, m)
+	m.await(moving, nil)
+	switch {
+	case p.Pending.Engine.Explains:
+	case !m.reading.Fresh(p.Clock.Now):
+		p.readVersion(m, true)
+	case !n.busy && pl.Guarded() && p.steered(pl) && p.surveyed(pl):
+		n.wear(p.Begin(pl.Rollout, n.Node, m.attempt(), m.reading.Have, tenants))
+	}
+}
+
+// surveyed reports whether every node that may belong in the queue has had the time to join it.
+func (p *pass) surveyed(pl *pool) bool {
+	return !slices.ContainsFunc(pl.members, func(m *member) bool {
+		run := p.Pending.Runs[m.key(api.StepVersion)]
+		if m.standing != fleet.Unread || m.reading.Settled || m.node.Claim != nil || run.Tag != "" {
+			return false
+		}
+		return run.Running == "" || !p.Clock.Reached(run.Started.Add(readingGrace))
+	})
+}

@@ -1,0 +1,223 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+const (
+	// statusEvery is how often a status is rewritten while its phase stays the same.
+	statusEvery = time.Second
+	// The sizes of the samples in a status.
+	maxActive, maxGroups, maxGroupNodes = 20, 10, 5
+)
+
+// report gives the verdicts on a pool's members, and writes its status.
+func (p *pass) report(pl *pool) {
+	if pl.gone {
+		return
+	}
+	for _, m := range pl.members {
+		if m.trouble != nil {
+			m.wait = m.trouble
+			if !m.node.Claimed() || m.hope != moving {
+				m.hope = blocked
+			} else {
+				m.hope = overdue
+			}
+		}
+		p.out.Verdicts = append(p.out.Verdicts, Verdict{Rollout: pl.Name, Node: m.node.Name, State: m.state(), Wait: m.wait, Upgrade: m.latest()})
+	}
+	if pl.Deleting() || (!pl.tended() && !p.Pending.Engine.Resident) {
+		return
+	}
+	status := api.NodeRolloutStatus{
+		ObservedGeneration: pl.Generation, ObservedRequest: pl.Request(), Revision: pl.Revision,
+		Nodes: pl.counted(), MaxUnavailable: int32(pl.limit), Failures: int32(pl.failures),
+		Active: pl.active(), Waits: group(pl.members, func(m *member) *api.Wait { return m.wait }),
+		Warnings: group(pl.queue, p.remediationWarning),
+	}
+	var cause *api.Wait
+	status.Phase, cause = pl.phase(status)
+	if pl.size == 0 {
+		status.Waits = []api.WaitGroup{{Wait: *cause}}
+	}
+	p.writeStatus(pl, status, cause)
+}
+
+// reportStale says that the engine cannot tell what is going on.
+func (p *pass) reportStale() {
+	wait := api.Wait{Reason: api.ReasonStaleView, Message: "Refit waits, because its view of the cluster may be out of date: " + p.Pending.Stale}
+	for _, pl := range p.pools {
+		if pl.executes && !pl.Deleting() && pl.Status.Phase != api.RolloutComplete {
+			status := *pl.Status.DeepCopy()
+			status.Phase, status.Waits = api.RolloutProgressing, []api.WaitGroup{{Wait: wait}}
+			p.writeStatus(pl, status, &wait)
+		}
+	}
+}
+
+// phase sums up a pool and, if it is stalled or stands still, says why.
+func (pl *pool) phase(status api.NodeRolloutStatus) (api.RolloutPhase, *api.Wait) {
+	best, unsettled := done, pl.unsettled
+	var late *api.Wait
+	for _, m := range pl.members {
+		best, unsettled = max(best, m.hope), unsettled || m.unsettled
+		if m.hope == overdue && late == nil {
+			late = &api.Wait{Reason: api.ReasonDrainTimeout, Message: fmt.Sprintf("%s is overdue: %s", m.node.Ref(), m.wait.Message), Remedy: m.wait.Remedy}
+			if m.trouble != nil {
+				late = m.trouble
+			}
+		}
+	}
+	var first *api.Wait
+	if len(status.Waits) > 0 {
+		first = &status.Waits[0].Wait
+	}
+	switch still := pl.standstill(); {
+	case pl.SelectorError != "":
+		return api.RolloutBlocked, &api.Wait{Reason: api.ReasonInvalidSelector, Message: "nodeSelector is not valid: " + pl.SelectorError}
+	case best >= overdue || (unsettled && pl.tended()):
+		if pl.size == 0 {
+			late = pl.noNodes()
+		}
+		return api.RolloutProgressing, late
+	case pl.size == 0:
+		return api.RolloutBlocked, pl.noNodes()
+	case best == done && (pl.tended() || status.Nodes.Current == status.Nodes.Total):
+		return api.RolloutComplete, nil
+	case pl.Aborted():
+		return api.RolloutAborted, still
+	case pl.halted():
+		return api.RolloutHalted, still
+	case pl.Paused():
+		return api.RolloutPaused, still
+	case still != nil:
+		return api.RolloutBlocked, still
+	case best == blocked:
+		return api.RolloutBlocked, first
+	}
+	return api.RolloutIncomplete, first
+}
+
+func (pl *pool) noNodes() *api.Wait {
+	return &api.Wait{Reason: api.ReasonNoNodes, Message: "no node matches the selector " + pl.Selector(), Remedy: "Compare it with: kubectl get nodes --show-labels"}
+}
+
+func (pl *pool) counted() api.NodeCounts {
+	var c api.NodeCounts
+	counters := map[api.NodeState]*int32{
+		api.NodeCurrent: &c.Current, api.NodeOutdated: &c.Outdated, api.NodeUpgrading: &c.Upgrading,
+		api.NodeHeld: &c.Held, api.NodeFailed: &c.Failed, "": &c.Unknown,
+	}
+	for _, m := range pl.members {
+		if !m.selected {
+			continue
+		}
+		c.Total++
+		*counters[m.state()]++
+		if m.node.down() {
+			c.Unavailable++
+		}
+	}
+	return c
+}
+
+func (pl *pool) active() []api.ActiveNode {
+	var active []api.ActiveNode
+	for _, m := range pl.members {
+		if c := m.claim(); c != nil && !c.Phase.Ended() && len(active) < maxActive {
+			active = append(active, api.ActiveNode{Name: m.node.Name, Phase: c.Phase, Since: metav1.NewTime(c.Since.Truncate(time.Second))})
+		}
+	}
+	return active
+}
+
+// group gathers members by what they wait for: failures first, then what a person can help, then the rest.
+func group(members []*member, waitOf func(*member) *api.Wait) []api.WaitGroup {
+	var groups []api.WaitGroup
+	index, urgency := map[api.Wait]int{}, map[api.Wait]int{}
+	for _, m := range members {
+		wait := waitOf(m)
+		if wait == nil {
+			continue
+		}
+		w := *wait
+		if w.Object == m.node.Ref() {
+			w.Object = ""
+		}
+		if _, seen := index[w]; !seen {
+			index[w], urgency[w], groups = len(groups), m.urgency(w), append(groups, api.WaitGroup{Wait: w})
+		}
+		g := &groups[index[w]]
+		if g.Count++; len(g.Nodes) < maxGroupNodes {
+			g.Nodes = append(g.Nodes, m.node.Name)
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b api.WaitGroup) int {
+		return cmp.Or(cmp.Compare(urgency[b.Wait], urgency[a.Wait]), cmp.Compare(b.Count, a.Count))
+	})
+	return groups[:min(len(groups), maxGroups)]
+}
+
+func (m *member) urgency(w api.Wait) int {
+	switch {
+	case m.state() == api.NodeFailed:
+		return 4
+	case m.hope == overdue:
+		return 3
+	case w.Remedy != "" && w.Reason != api.ReasonNoSlot:
+		return 2
+	case w.Remedy != "":
+		return 1
+	}
+	return 0
+}
+
+func (p *pass) writeStatus(pl *pool, status api.NodeRolloutStatus, cause *api.Wait) {
+	old := pl.Status
+	status.Conditions = p.conditions(pl, status, cause)
+	if equality.Semantic.DeepEqual(old, status) || slices.ContainsFunc(p.out.Rollouts, func(w RolloutWrite) bool { return w.Rollout == pl.Rollout }) {
+		return
+	}
+	object := fleet.Named(fleet.RolloutKind, pl.Name)
+	news := old.Phase != status.Phase || old.ObservedGeneration != status.ObservedGeneration || old.ObservedRequest != status.ObservedRequest
+	if ok, _ := p.writable(object); ok && (news || p.Clock.Reached(p.Pending.Writes[object].At.Add(statusEvery))) {
+		p.out.Rollouts = append(p.out.Rollouts, RolloutWrite{Rollout: pl.Rollout, Status: &status})
+	}
+}
+
+// conditions is the one place where a phase becomes conditions.
+func (p *pass) conditions(pl *pool, status api.NodeRolloutStatus, cause *api.Wait) []metav1.Condition {
+	conditions := slices.Clone(pl.Status.Conditions)
+	set := func(kind string, is bool, reason, message string) {
+		c := metav1.Condition{
+			Type: kind, Status: metav1.ConditionFalse, Reason: reason, Message: message,
+			ObservedGeneration: status.ObservedGeneration, LastTransitionTime: metav1.NewTime(p.Clock.Now.Truncate(time.Second)),
+		}
+		if is {
+			c.Status = metav1.ConditionTrue
+		}
+		meta.SetStatusCondition(&conditions, c)
+	}
+	phase := string(status.Phase)
+	progress := fmt.Sprintf("%d of %d nodes are at the target", status.Nodes.Current, status.Nodes.Total)
+	stalled := cause != nil && cause.Reason != api.ReasonPaused && cause.Reason != api.ReasonStaleView
+	set(api.ConditionReady, status.Phase == api.RolloutComplete, phase, progress)
+	set(api.ConditionReconciling, status.Phase == api.RolloutProgressing && !stalled, phase, "")
+	if stalled {
+		set(api.ConditionStalled, true, string(cause.Reason), cause.Message)
+	} else {
+		set(api.ConditionStalled, false, phase, "")
+	}
+	return conditions
+}

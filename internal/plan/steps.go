@@ -1,0 +1,95 @@
+package plan
+
+import (
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
+)
+
+const (
+	// rereadEvery is how soon a version that changed without a reboot is noticed.
+	rereadEvery = 10 * time.Minute
+	// The longest pauses between version steps that fail, on an idle node and on a claimed one.
+	idleReadBackoff    = time.Minute
+	claimedReadBackoff = 4 * time.Second
+)
+
+// readVersions finds where each member stands, and runs the version step where that is due.
+func (p *pass) readVersions(pl *pool) {
+	for _, m := range pl.members {
+		c := m.claim()
+		wanted := pl.Spec.Target.Version != "" || (c != nil && c.Target.Version != "")
+		m.reading = p.Read(pl.Rollout, m.node.Node)
+		if wanted && pl.executes && (!pl.Aborted() || m.node.underWay()) && !p.Pending.Engine.Explains && pl.InPlace.Steps.Version != "" {
+			run := m.reading.Run
+			if !m.node.underWay() && (!run.Succeeded() || p.Clock.Reached(run.Ended.Add(rereadEvery))) {
+				p.readVersion(m, false)
+			}
+		} else {
+			m.reading.Settled = true
+			if wanted && m.reading.Have.Version == "" {
+				m.reading.Have.Version = m.storedVersion()
+			}
+		}
+		m.standing, m.detail = fleet.Compare(m.reading.Have, pl.Spec.Target.Versions)
+		if m.standing != fleet.AtTarget && c == nil {
+			p.behind[m.node.Name] = true
+		}
+	}
+}
+
+// storedVersion is what an engine that could run the version step last found.
+func (m *member) storedVersion() string {
+	if m.node.Labels[m.pool.RevisionLabel()] == m.pool.Revision {
+		return m.pool.Spec.Target.Version
+	}
+	if c := m.claim(); c != nil && c.Applies > 0 {
+		return ""
+	}
+	if u := m.latest(); u != nil && !entered(u, api.UpgradeRestarting) {
+		return u.Status.From.Version
+	}
+	return ""
+}
+
+func (p *pass) readVersion(m *member, urgent bool) {
+	limit := idleReadBackoff
+	if m.node.underWay() {
+		limit = claimedReadBackoff
+	}
+	last := m.reading.Run
+	if m.reading.Settled || p.Pending.Runs[m.key(api.StepVersion)].Running != "" ||
+		(last.Misses > 0 && !p.Clock.Reached(last.Ended.Add(fleet.Backoff(last.Misses, limit)))) {
+		return
+	}
+	step := m.step(api.StepVersion, lifecycle.VersionTag(m.pool.Rollout, m.node.Node))
+	step.Urgent = urgent
+	p.out.Steps = append(p.out.Steps, step)
+}
+
+// step prepares a script's run. Values reach it only through the environment.
+func (m *member) step(step api.Step, tag string) Step {
+	n, spec, from := m.node, m.attempt(), m.reading.Have
+	if c := m.claim(); c != nil && !c.Phase.Ended() {
+		spec, from = c.NodeUpgradeSpec, c.From
+	}
+	script, timeout := m.pool.Script(step)
+	return Step{Key: m.key(step), Tag: tag, Script: script, Timeout: timeout, Urgent: true, Env: []string{
+		"REFIT_NODE=" + n.Name,
+		"REFIT_ADDRESS=" + n.Address,
+		"REFIT_ZONE=" + n.Labels[corev1.LabelTopologyZone],
+		"REFIT_VERSION=" + fleet.Headline(spec.Target, spec.Target),
+		"REFIT_PREVIOUS_VERSION=" + fleet.Headline(from, spec.Target),
+		"REFIT_BOOT_ID=" + n.BootID,
+		"REFIT_REQUEST_ID=" + attemptID(spec) + "-" + string(step),
+	}}
+}
+
+func attemptID(spec api.NodeUpgradeSpec) string {
+	return fleet.Digest(string(spec.RolloutUID), string(spec.NodeUID), strconv.Itoa(int(spec.Attempt)))
+}

@@ -1,0 +1,110 @@
+package view
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+// Progress turns the changes in one rollout into lines for a terminal or a log.
+type Progress struct {
+	phases map[string]api.UpgradePhase
+	// told holds the waits that were printed, by object: their numbers change too often to repeat.
+	told map[told]bool
+}
+
+type told struct {
+	subject string
+	reason  api.Reason
+	object  string
+}
+
+// NewProgress starts from the present: attempts that have ended are not news.
+func NewProgress(f *fleet.Fleet) *Progress {
+	p := &Progress{phases: map[string]api.UpgradePhase{}, told: map[told]bool{}}
+	for name, u := range f.Upgrades {
+		if u.Status.Phase.Ended() {
+			p.phases[name] = u.Status.Phase
+		}
+	}
+	return p
+}
+
+// News returns the lines for what has happened since the last call.
+func (p *Progress) News(f *fleet.Fleet, r *fleet.Rollout, now time.Time) string {
+	var out page
+	stamp := now.Format(time.TimeOnly)
+	for _, name := range slices.Sorted(maps.Keys(f.Upgrades)) {
+		u := f.Upgrades[name]
+		if u.Spec.RolloutUID != r.UID {
+			continue
+		}
+		phase, cause := u.Status.Phase, u.Status.Cause
+		if p.phases[name] != phase && phase != api.UpgradePending {
+			out.line(0, "%s  %s  %s%s", stamp, u.Spec.Node, phase, tally(f, r, phase))
+			if phase.Ended() && cause != nil {
+				out.wait(5, *cause)
+			}
+			if phase == api.UpgradeFailed {
+				out.output(5, u.Status.LastStep)
+			}
+		}
+		p.phases[name] = phase
+		if !phase.Ended() && cause != nil && cause.Remedy != "" && p.first(name, *cause) {
+			out.line(0, "%s  %s  waits: %s", stamp, u.Spec.Node, cause.Message)
+			if cause.Reason == api.ReasonVersionUnknown {
+				out.output(5, u.Status.LastStep)
+			}
+		}
+	}
+	if r.Status.ObservedRequest == r.Request() {
+		p.trouble(&out, r, stamp)
+	}
+	return out.String()
+}
+
+func (p *Progress) trouble(out *page, r *fleet.Rollout, stamp string) {
+	for _, g := range r.Status.Warnings {
+		if p.first(r.Name, g.Wait) {
+			out.line(0, "%s  %s  warning: %s. %s", stamp, r.Name, g.Message, g.Remedy)
+		}
+	}
+	c := meta.FindStatusCondition(r.Status.Conditions, api.ConditionStalled)
+	active := r.Status.Phase == api.RolloutProgressing || r.Status.Phase == api.RolloutBlocked
+	if c != nil && c.Message != "" && active && p.first(r.Name, api.Wait{Reason: api.Reason(c.Reason), Object: c.Message}) {
+		out.line(0, "%s  %s  stalled: %s", stamp, r.Name, c.Message)
+	}
+	for _, g := range r.Status.Waits {
+		if g.Reason == api.ReasonPodProtected && p.first(r.Name, g.Wait) {
+			out.line(0, "%s  %s  waits: %s", stamp, r.Name, g.Message)
+		}
+	}
+}
+
+func (p *Progress) first(subject string, w api.Wait) bool {
+	key := told{subject: subject, reason: w.Reason, object: w.Object}
+	was := p.told[key]
+	p.told[key] = true
+	return !was
+}
+
+func tally(f *fleet.Fleet, r *fleet.Rollout, phase api.UpgradePhase) string {
+	if phase != api.UpgradeSucceeded {
+		return ""
+	}
+	var c api.NodeCounts
+	for _, n := range f.Nodes() {
+		if r.Selects(n) {
+			c.Total++
+			if n.Labels[r.RevisionLabel()] == r.Revision {
+				c.Current++
+			}
+		}
+	}
+	return " (" + counts(c) + ")"
+}

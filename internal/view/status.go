@@ -1,0 +1,112 @@
+// Package view is what commands show: one model for each, printed as text, JSON or YAML.
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/kube"
+)
+
+// NoEngine is what to say when nothing acts on the cluster's rollouts.
+const NoEngine = "No engine is running, so nothing moves. Run: refit apply -f FILE"
+
+// Status is the answer of "refit status".
+type Status struct {
+	// Engine is nil if none is running.
+	Engine   *kube.Holder `json:"engine"`
+	Rollouts []Rollout    `json:"rollouts"`
+}
+
+// Rollout is one rollout as the last engine left it, with the steering that is stored on it.
+type Rollout struct {
+	Name    string       `json:"name"`
+	Target  api.Versions `json:"target"`
+	Paused  bool         `json:"paused"`
+	Aborted bool         `json:"aborted"`
+	api.NodeRolloutStatus
+}
+
+// NewRollout describes a rollout.
+func NewRollout(r *fleet.Rollout) Rollout {
+	return Rollout{Name: r.Name, Target: r.Spec.Target.Versions, Paused: r.Paused(), Aborted: r.Aborted(), NodeRolloutStatus: r.Status}
+}
+
+// Text is the status for a terminal.
+func (s Status) Text(now time.Time) string {
+	var p page
+	for _, r := range s.Rollouts {
+		r.write(&p, now)
+		p.line(0, "")
+	}
+	switch {
+	case len(s.Rollouts) == 0:
+		p.line(0, "There are no rollouts.")
+	case s.Engine == nil:
+		p.line(0, "%s", NoEngine)
+	default:
+		p.line(0, "Engine: refit %s (%s)", s.Engine.Command, s.Engine.Identity)
+	}
+	return p.String()
+}
+
+// Text is the rollout for a terminal.
+func (r Rollout) Text(now time.Time) string {
+	var p page
+	r.write(&p, now)
+	return p.String()
+}
+
+func (r Rollout) write(p *page, now time.Time) {
+	phase := string(cmp.Or(r.Phase, "Not started"))
+	switch {
+	case r.Aborted && r.Phase != api.RolloutAborted:
+		phase += " (aborted)"
+	case r.Paused && r.Phase != api.RolloutPaused:
+		phase += " (paused)"
+	}
+	p.line(0, "%s: %s", r.Name, phase)
+	p.line(1, "Target: %s", fleet.Describe(r.Target, r.Target))
+	if r.Phase == "" {
+		return
+	}
+	p.line(1, "Nodes:  %s", counts(r.Nodes))
+	p.line(1, "Slots:  %d unavailable, maxUnavailable is %d", r.Nodes.Unavailable, r.MaxUnavailable)
+	for _, n := range r.Active {
+		p.line(1, "%s: %s for %s", n.Name, n.Phase, duration.HumanDuration(now.Sub(n.Since.Time)))
+	}
+	if len(r.Waits) == 0 {
+		for _, c := range r.Conditions {
+			if c.Type == api.ConditionStalled && c.Message != "" {
+				p.line(1, "%s: %s", c.Reason, c.Message)
+			}
+		}
+	}
+	for _, g := range r.Waits {
+		p.group(1, "", g)
+	}
+	for _, g := range r.Warnings {
+		p.group(1, "Warning, ", g)
+	}
+}
+
+func counts(c api.NodeCounts) string {
+	parts := []string{fmt.Sprintf("%d of %d current", c.Current, c.Total)}
+	add := func(n int32, what string) {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, what))
+		}
+	}
+	add(c.Upgrading, "upgrading")
+	add(c.Outdated, "outdated")
+	add(c.Held, "held")
+	add(c.Failed, "failed")
+	add(c.Unknown, "of unknown version")
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,96 @@
+package view
+
+import (
+	"cmp"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/kube"
+	"refit.dev/refit/internal/plan"
+)
+
+// Why is the answer of "refit why".
+type Why struct {
+	Node string `json:"node"`
+	// Engine is nil if none is running.
+	Engine   *kube.Holder `json:"engine"`
+	Rollouts []Standing   `json:"rollouts"`
+}
+
+// Standing is where a node stands in one rollout.
+type Standing struct {
+	Name string `json:"name"`
+	// State is empty if no engine has read the node's version.
+	State  api.NodeState `json:"state"`
+	Target api.Versions  `json:"target"`
+	Wait   *api.Wait     `json:"wait,omitempty"`
+	// Upgrade names the latest NodeUpgrade. Phase and LastStep are from it.
+	Upgrade  string           `json:"upgrade,omitempty"`
+	Phase    api.UpgradePhase `json:"phase,omitempty"`
+	LastStep *api.StepResult  `json:"lastStep,omitempty"`
+}
+
+// NewWhy explains one node from a decision that was made only for that.
+func NewWhy(f *fleet.Fleet, node *fleet.Node, d plan.Decision, engine *kube.Holder) Why {
+	why := Why{Node: node.Name, Engine: engine, Rollouts: []Standing{}}
+	for _, v := range d.Verdicts {
+		if v.Node != node.Name {
+			continue
+		}
+		r := f.Rollouts[v.Rollout]
+		s := Standing{Name: v.Rollout, State: v.State, Target: r.Spec.Target.Versions, Wait: v.Wait}
+		if u := v.Upgrade; u != nil {
+			s.Upgrade, s.Phase, s.LastStep = u.Name, u.Status.Phase, u.Status.LastStep
+			if !s.Phase.Ended() && u.Status.Cause != nil {
+				// The engine knows more: what an eviction or a step answered.
+				s.Wait = u.Status.Cause
+			}
+		}
+		if w := engineWait(r, node); w != nil && engine != nil {
+			s.Wait = w
+		}
+		why.Rollouts = append(why.Rollouts, s)
+	}
+	return why
+}
+
+// engineWait returns what the status says of the engine's own troubles with a node.
+func engineWait(r *fleet.Rollout, node *fleet.Node) *api.Wait {
+	for _, g := range r.Status.Waits {
+		named := len(g.Nodes) > 0 && g.Nodes[0] == node.Name
+		if g.Reason == api.ReasonStaleView || (g.Reason == api.ReasonWriteFailed && named) {
+			return &g.Wait
+		}
+	}
+	return nil
+}
+
+// Text is the explanation for a terminal.
+func (w Why) Text() string {
+	var p page
+	if len(w.Rollouts) == 0 {
+		p.line(0, "No rollout selects %s.", w.Node)
+	}
+	waiting := false
+	for _, s := range w.Rollouts {
+		p.line(0, "%s is %s in rollout %s", w.Node, cmp.Or(s.State, "of unknown version"), s.Name)
+		p.line(1, "Target: %s", fleet.Describe(s.Target, s.Target))
+		if s.Upgrade != "" {
+			p.line(1, "Latest attempt: %s (nodeupgrade %s)", s.Phase, s.Upgrade)
+		}
+		switch {
+		case s.Wait != nil:
+			p.wait(1, *s.Wait)
+		case s.State == api.NodeOutdated || s.State == "":
+			p.line(1, "Nothing stands in its way: it is next.")
+		}
+		if s.State != api.NodeCurrent {
+			waiting = true
+			p.output(1, s.LastStep)
+		}
+	}
+	if waiting && w.Engine == nil {
+		p.line(0, "%s", NoEngine)
+	}
+	return p.String()
+}
