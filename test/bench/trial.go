@@ -50,10 +50,7 @@ func (t trial) run(ctx context.Context, opts *options) (r *result, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, c.Stop()) }()
-	if _, err := c.AddNodes(ctx, t.scenario.nodeSpecs()...); err != nil {
-		return nil, err
-	}
-	if err := workload.Run(ctx, c, t.scenario.objects(t.seed)...); err != nil {
+	if err := t.populate(ctx, c); err != nil {
 		return nil, err
 	}
 	files := filepath.Join(cmp.Or(opts.keep, c.Dir), t.String())
@@ -72,6 +69,15 @@ func (t trial) run(ctx context.Context, opts *options) (r *result, err error) {
 		return nil, err
 	}
 	return r, os.WriteFile(files+".audit.jsonl", log, 0o600)
+}
+
+func (t trial) populate(ctx context.Context, c *sandbox.Cluster) error {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
+	defer cancel()
+	if _, err := c.AddNodes(ctx, t.scenario.nodeSpecs()...); err != nil {
+		return err
+	}
+	return workload.Run(ctx, c, t.scenario.objects(t.seed)...)
 }
 
 func (t trial) measure(ctx context.Context, timeout time.Duration, j *job) (*result, error) {

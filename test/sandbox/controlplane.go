@@ -115,12 +115,16 @@ func listening(address string) func(context.Context) error {
 	}
 }
 
-// Await polls until check passes. It gives up when the context ends, after
-// three minutes, or as soon as a component dies.
+// Await polls until check passes. It gives up as soon as a component dies, or
+// when the context ends. One without a deadline gets three minutes.
 func (c *Cluster) Await(ctx context.Context, what string, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, awaitTimeout)
-	defer cancel()
+	if _, bounded := ctx.Deadline(); !bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, awaitTimeout)
+		defer cancel()
+	}
 	for {
+		began := time.Now()
 		err := check(ctx)
 		if err == nil {
 			return nil
@@ -130,10 +134,12 @@ func (c *Cluster) Await(ctx context.Context, what string, check func(context.Con
 				return err
 			}
 		}
+		// A costly check must leave time for the work that it is waiting for.
+		pause := min(max(100*time.Millisecond, 3*time.Since(began)), 3*time.Second)
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("wait for %s: %w: %w", what, ctx.Err(), err)
-		case <-time.After(100 * time.Millisecond):
+		case <-time.After(pause):
 		}
 	}
 }

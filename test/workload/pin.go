@@ -42,11 +42,14 @@ func CreateOn(ctx context.Context, c *sandbox.Cluster, nodes []string, objects .
 	if err := Create(ctx, c, objects...); err != nil {
 		return err
 	}
+	if err := awaitAll(ctx, c, objects, func(ctx context.Context, v *view, object Object) error {
+		return v.checkPods(ctx, object, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" })
+	}); err != nil {
+		return err
+	}
+	v := newView(c)
 	for _, object := range objects {
-		if err := awaitPods(ctx, c, object, func(pod *corev1.Pod) bool { return pod.Spec.NodeName != "" }); err != nil {
-			return err
-		}
-		pods, _, err := podsOf(ctx, c.Client, object)
+		pods, _, err := v.podsOf(ctx, object)
 		if err != nil {
 			return err
 		}

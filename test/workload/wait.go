@@ -19,29 +19,21 @@ import (
 
 var errUnknownKind = errors.New("not a kind that App builds")
 
-// WaitReady waits until workloads have all their pods ready, and then until
+// WaitReady waits until workloads have all their pods ready, and
 // budgets' statuses agree with the pods. Pods that are annotated never to become
 // ready need only run, and a Job's may have finished.
 func WaitReady(ctx context.Context, c *sandbox.Cluster, objects ...Object) error {
-	var budgets []*policyv1.PodDisruptionBudget
-	for _, object := range objects {
+	return awaitAll(ctx, c, objects, func(ctx context.Context, v *view, object Object) error {
 		if budget, ok := object.(*policyv1.PodDisruptionBudget); ok {
-			budgets = append(budgets, budget)
-		} else if err := awaitPods(ctx, c, object, settled); err != nil {
-			return err
+			return v.checkBudget(ctx, budget)
 		}
-	}
-	for _, budget := range budgets {
-		if err := c.Await(ctx, describe(budget), func(ctx context.Context) error { return checkBudget(ctx, c.Client, budget) }); err != nil {
-			return err
-		}
-	}
-	return nil
+		return v.checkPods(ctx, object, settled)
+	})
 }
 
 // Pods lists an app's pods, terminating ones included.
 func Pods(ctx context.Context, c *sandbox.Cluster, app App) ([]corev1.Pod, error) {
-	return list(ctx, c.Client, app.meta().Namespace, app.Selector())
+	return newView(c).list(ctx, app.meta().Namespace, app.Selector())
 }
 
 func settled(pod *corev1.Pod) bool {
@@ -55,22 +47,44 @@ func settled(pod *corev1.Pod) bool {
 	}
 }
 
-func awaitPods(ctx context.Context, c *sandbox.Cluster, object Object, good func(*corev1.Pod) bool) error {
-	return c.Await(ctx, describe(object), func(ctx context.Context) error {
-		pods, want, err := podsOf(ctx, c.Client, object)
-		if err != nil {
-			return err
-		}
-		pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil || !good(&pod) })
-		if len(pods) < int(want) {
-			return fmt.Errorf("%d of %d pods", len(pods), want)
+// awaitAll waits until all objects pass a check against one view.
+func awaitAll(ctx context.Context, c *sandbox.Cluster, objects []Object, check func(context.Context, *view, Object) error) error {
+	return c.Await(ctx, "workloads", func(ctx context.Context) error {
+		v := newView(c)
+		for _, object := range objects {
+			if err := check(ctx, v, object); err != nil {
+				return fmt.Errorf("%s: %w", describe(object), err)
+			}
 		}
 		return nil
 	})
 }
 
+// view lists each namespace's pods once. A list with a selector costs the
+// server as much as one without, and there may be hundreds of objects to check.
+type view struct {
+	client kubernetes.Interface
+	pods   map[string][]corev1.Pod
+}
+
+func newView(c *sandbox.Cluster) *view {
+	return &view{client: c.Client, pods: map[string][]corev1.Pod{}}
+}
+
+func (v *view) checkPods(ctx context.Context, object Object, good func(*corev1.Pod) bool) error {
+	pods, want, err := v.podsOf(ctx, object)
+	if err != nil {
+		return err
+	}
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil || !good(&pod) })
+	if len(pods) < int(want) {
+		return fmt.Errorf("%d of %d pods", len(pods), want)
+	}
+	return nil
+}
+
 // podsOf returns a workload's pods, and how many it should have.
-func podsOf(ctx context.Context, client kubernetes.Interface, object Object) (pods []corev1.Pod, want int32, err error) {
+func (v *view) podsOf(ctx context.Context, object Object) (pods []corev1.Pod, want int32, err error) {
 	var selector *metav1.LabelSelector
 	switch o := object.(type) {
 	case *appsv1.Deployment:
@@ -80,7 +94,7 @@ func podsOf(ctx context.Context, client kubernetes.Interface, object Object) (po
 	case *batchv1.Job:
 		selector, want = &metav1.LabelSelector{MatchLabels: o.Spec.Template.Labels}, *o.Spec.Parallelism
 	case *appsv1.DaemonSet:
-		live, err := client.AppsV1().DaemonSets(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
+		live, err := v.client.AppsV1().DaemonSets(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, 0, err
 		}
@@ -89,7 +103,7 @@ func podsOf(ctx context.Context, client kubernetes.Interface, object Object) (po
 		}
 		selector, want = o.Spec.Selector, live.Status.DesiredNumberScheduled
 	case *corev1.Pod:
-		live, err := client.CoreV1().Pods(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
+		live, err := v.client.CoreV1().Pods(o.Namespace).Get(ctx, o.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, 0, err
 		}
@@ -99,12 +113,12 @@ func podsOf(ctx context.Context, client kubernetes.Interface, object Object) (po
 	default:
 		return nil, 0, errUnknownKind
 	}
-	pods, err = list(ctx, client, object.GetNamespace(), selector)
+	pods, err = v.list(ctx, object.GetNamespace(), selector)
 	return pods, want, err
 }
 
-func checkBudget(ctx context.Context, client kubernetes.Interface, budget *policyv1.PodDisruptionBudget) error {
-	live, err := client.PolicyV1().PodDisruptionBudgets(budget.Namespace).Get(ctx, budget.Name, metav1.GetOptions{})
+func (v *view) checkBudget(ctx context.Context, budget *policyv1.PodDisruptionBudget) error {
+	live, err := v.client.PolicyV1().PodDisruptionBudgets(budget.Namespace).Get(ctx, budget.Name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
@@ -112,7 +126,7 @@ func checkBudget(ctx context.Context, client kubernetes.Interface, budget *polic
 		// The controller cannot count these pods, and has said all that it will.
 		return nil
 	}
-	pods, err := list(ctx, client, live.Namespace, live.Spec.Selector)
+	pods, err := v.list(ctx, live.Namespace, live.Spec.Selector)
 	if err != nil {
 		return err
 	}
@@ -123,14 +137,24 @@ func checkBudget(ctx context.Context, client kubernetes.Interface, budget *polic
 	return nil
 }
 
-func list(ctx context.Context, client kubernetes.Interface, namespace string, selector *metav1.LabelSelector) ([]corev1.Pod, error) {
+func (v *view) list(ctx context.Context, namespace string, selector *metav1.LabelSelector) ([]corev1.Pod, error) {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil || labels.MatchesNothing(parsed) {
-		return nil, err
-	}
-	pods, err := client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: parsed.String()})
 	if err != nil {
 		return nil, err
 	}
-	return pods.Items, nil
+	all, listed := v.pods[namespace]
+	if !listed {
+		list, err := v.client.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return nil, err
+		}
+		all, v.pods[namespace] = list.Items, list.Items
+	}
+	var pods []corev1.Pod
+	for i := range all {
+		if parsed.Matches(labels.Set(all[i].Labels)) {
+			pods = append(pods, all[i])
+		}
+	}
+	return pods, nil
 }
