@@ -23,7 +23,8 @@ func (p *pass) start(pl *pool) {
 		return
 	}
 	var ready []*member
-	// coming is the best rank among the nodes that will be able to start later.
+	// coming is the best rank among the nodes that will be able to start later,
+	// and kept the number of slots that are kept for empty ones among them.
 	coming, kept := rankOwn, 0
 	for _, m := range pl.queue {
 		switch h, wait := immovable(m, m.tenants); {
@@ -40,6 +41,10 @@ func (p *pass) start(pl *pool) {
 			ready = append(ready, m)
 		}
 	}
+	if kept > 0 && !slices.ContainsFunc(pl.members, func(m *member) bool { return m.standing == fleet.AtTarget && !m.node.down() }) {
+		// With no upgraded node to steer them to, a drain's pods would fill the empty ones.
+		kept = pl.limit
+	}
 	for len(ready) > 0 {
 		ready, coming = p.startBest(pl, ready, coming, kept)
 	}
@@ -49,13 +54,12 @@ func (p *pass) start(pl *pool) {
 func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*member, rank) {
 	free := newSlots(nil)
 	ready = slices.DeleteFunc(ready, func(m *member) bool {
-		keep, h := 0, blocked
-		if m.rank != rankEmpty && kept > 0 {
-			keep, h = kept, moving
+		wait := free.full(m, 0)
+		if wait == nil && m.rank != rankEmpty && kept > 0 && free.full(m, kept) != nil {
+			wait = &api.Wait{Reason: api.ReasonGoesLater, Message: "an empty node goes first, and is being staged"}
 		}
-		wait := free.full(m, keep)
 		if wait != nil {
-			m.await(h, wait)
+			m.await(blocked, wait)
 		}
 		return wait != nil
 	})
@@ -66,7 +70,12 @@ func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*m
 			m.await(blocked, later(m))
 			continue
 		}
-		tenants, _, h, wait := p.admit(m)
+		tenants, trial, h, wait := p.admit(m)
+		if wait == nil && len(trial.Stranded) > 0 {
+			ref := trial.Stranded[0].Pod.Ref()
+			h, wait = blocked, &api.Wait{Reason: api.ReasonNoRoom, Object: ref, Message: "the node is the only room for " + ref + ", whose drain is under way"}
+			trial.Undo()
+		}
 		if wait != nil {
 			m.await(h, wait)
 			if busy || h == moving {

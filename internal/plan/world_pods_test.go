@@ -1,0 +1,159 @@
+package plan_test
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+// service is a workload and its budget.
+type service struct {
+	name     string
+	replicas int
+	// allows is its budget's maxUnavailable, or noBudget.
+	allows int
+	cpu    int64
+	start  time.Duration
+	// stateful pods take a node each, and are created again only when they are gone.
+	stateful bool
+	// on says where the first pods run, and pinned that each can run only there.
+	on     []string
+	pinned bool
+}
+
+const noBudget = -1
+
+func (w *world) deploy(s service) {
+	s.cpu, s.start = cmp.Or(s.cpu, 500), cmp.Or(s.start, 2*time.Second)
+	w.services = append(w.services, &s)
+	w.fleet.Controllers[types.UID(s.name)] = fleet.Controller{Replicas: s.replicas}
+	for i := range s.replicas {
+		p := w.newPod(&s, nil)
+		if i < len(s.on) {
+			p.Node = s.on[i]
+		} else {
+			p.Node = w.bestNode(p)
+		}
+		if s.pinned {
+			p.Needs.NodeSelector = map[string]string{corev1.LabelHostname: p.Node}
+		}
+		p.Ready, p.Startup, p.Changed = true, s.start, w.now.Add(-time.Hour)
+		w.setPod(p)
+	}
+}
+
+func (w *world) newPod(s *service, pin map[string]string) *fleet.Pod {
+	name := s.name + "-" + w.next()
+	p := &fleet.Pod{
+		UID: types.UID(name), NamespacedName: types.NamespacedName{Namespace: "shop", Name: name}, Labels: map[string]string{"app": s.name},
+		Owner: fleet.Owner{UID: types.UID(s.name), Kind: "ReplicaSet", Name: s.name}, Phase: corev1.PodRunning, Created: w.now.Truncate(time.Second), Changed: w.now.Truncate(time.Second),
+		Needs: fleet.Needs{Requests: fleet.Resources{corev1.ResourceCPU: s.cpu, corev1.ResourcePods: 1}, NodeSelector: pin, Scheduler: corev1.DefaultSchedulerName},
+	}
+	if s.stateful {
+		p.Owner.Kind = "StatefulSet"
+		p.Needs.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
+			{LabelSelector: &metav1.LabelSelector{MatchLabels: p.Labels}, TopologyKey: corev1.LabelHostname},
+		}}}
+	}
+	return p
+}
+
+func (w *world) serviceOf(p *fleet.Pod) *service {
+	return w.services[slices.IndexFunc(w.services, func(s *service) bool { return s.name == p.Owner.Name })]
+}
+
+func (w *world) setPod(p *fleet.Pod) {
+	w.fleet.SetPod(p)
+	s := w.serviceOf(p)
+	ready := w.ready(s)
+	if s.allows != noBudget {
+		w.fleet.SetBudget(&fleet.Budget{
+			NamespacedName: types.NamespacedName{Namespace: "shop", Name: s.name}, ResourceVersion: w.next(), Selector: labels.SelectorFromSet(p.Labels),
+			Expected: s.replicas, Desired: s.replicas - s.allows, Healthy: ready, Allowed: max(ready-(s.replicas-s.allows), 0),
+		})
+	}
+}
+
+func (w *world) ready(s *service) (ready int) {
+	for _, p := range w.fleet.PodsIn("shop") {
+		if p.Owner.Name == s.name && p.Serving() {
+			ready++
+		}
+	}
+	return ready
+}
+
+func (w *world) editPod(name types.NamespacedName, edit func(*fleet.Pod)) {
+	if stored := w.fleet.Pod(name); stored != nil {
+		p := *stored
+		edit(&p)
+		w.setPod(&p)
+	}
+}
+
+func (w *world) evict(p *fleet.Pod) {
+	s := w.serviceOf(p)
+	w.moves++
+	w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Deadline, p.Ready = w.now.Add(30*time.Second), false })
+	if s.replicas > 1 && p.Ready && w.ready(s) == 0 {
+		w.t.Errorf("%s was the last ready replica", p.Ref())
+	}
+	succeed := func() {
+		w.setPod(w.newPod(s, p.Needs.NodeSelector))
+		w.schedule()
+	}
+	if !s.stateful {
+		w.after(w.latency(), succeed)
+	}
+	w.after(stopTime, func() {
+		w.fleet.RemovePod(p.NamespacedName)
+		if s.stateful {
+			succeed()
+		}
+		w.schedule()
+	})
+}
+
+func (w *world) schedule() {
+	for _, p := range slices.Clone(w.fleet.PodsOn("")) {
+		node, start := w.bestNode(p), w.serviceOf(p).start
+		if node == "" {
+			continue
+		}
+		w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Node = node })
+		w.after(start, func() {
+			w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Ready, p.Startup, p.Changed = !p.Terminating(), start, w.now })
+		})
+	}
+}
+
+// bestNode prefers nodes without the soft taint, then the emptiest.
+func (w *world) bestNode(p *fleet.Pod) string {
+	best, least := "", int64(0)
+	for _, n := range w.fleet.Nodes() {
+		load, clash := p.Needs.Requests[corev1.ResourceCPU], false
+		for _, other := range w.fleet.PodsOn(n.Name) {
+			load += other.Needs.Requests[corev1.ResourceCPU]
+			clash = clash || (p.Needs.Affinity != nil && other.Owner == p.Owner)
+		}
+		pin := p.Needs.NodeSelector[corev1.LabelHostname]
+		if n.Unschedulable || clash || load > n.Allocatable[corev1.ResourceCPU] || (pin != "" && pin != n.Name) {
+			continue
+		}
+		if n.HasTaint(api.TaintOutdated) {
+			load += n.Allocatable[corev1.ResourceCPU]
+		}
+		if best == "" || load < least {
+			best, least = n.Name, load
+		}
+	}
+	return best
+}
