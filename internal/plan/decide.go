@@ -72,8 +72,8 @@ func (p *pass) decide() {
 	for _, pl := range p.pools {
 		pl.countFailures()
 		p.stage(pl)
-		p.start(pl)
 	}
+	p.startAll()
 	p.cancelStaging()
 	for _, pl := range p.pools {
 		p.keepRecords(pl)

@@ -158,3 +158,16 @@ func TestANewTargetIsFollowedInMidRollout(t *testing.T) {
 		}
 	}
 }
+
+func TestANodeThatCannotBeCordonedDoesNotStarveTheRest(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.machines["n00"].guarded = true
+	w.addRollout("pool", 1, unstaged)
+	w.until("the others are done", func() bool { return w.fleet.Rollouts["pool"].Status.Nodes.Current == 2 })
+	w.untilPhase("pool", api.RolloutBlocked)
+	w.requireWait("n00", api.ReasonWriteFailed)
+
+	w.machines["n00"].guarded = false
+	w.untilPhase("pool", api.RolloutComplete)
+	w.requireClean()
+}

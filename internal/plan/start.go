@@ -27,7 +27,12 @@ func (p *pass) start(pl *pool) {
 	// and kept the number of slots that are kept for empty ones among them.
 	coming, kept := rankOwn, 0
 	for _, m := range pl.queue {
+		object := fleet.Named(fleet.NodeKind, m.node.Name)
+		writable, refusal := p.writable(object)
 		switch h, wait := immovable(m, m.tenants); {
+		case !writable && p.Pending.Writes[object].Failures >= patience:
+			// Between its tries, a node that cannot be cordoned leaves the slot to others.
+			m.await(blocked, refusal)
 		case m.node.claim != nil && m.claim() == nil:
 			m.await(moving, m.rival())
 		case !m.staged:
@@ -66,7 +71,11 @@ func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*m
 	p.order(ready)
 	busy := slices.ContainsFunc(pl.members, func(m *member) bool { return m.starting || (m.node.underWay() && m.hope != overdue) })
 	for i, m := range ready {
-		if (m.rank > rankOrdinary && coming < m.rank) || (m.rank == rankOwn && busy) {
+		if m.rank == rankOwn && (busy || p.othersMove(m)) {
+			m.await(moving, later(m))
+			continue
+		}
+		if m.rank > rankOrdinary && coming < m.rank {
 			m.await(blocked, later(m))
 			continue
 		}
@@ -87,6 +96,25 @@ func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*m
 		return ready[i+1:], coming
 	}
 	return nil, coming
+}
+
+// othersMove reports whether another pool has work that would stop with the engine's own node.
+func (p *pass) othersMove(own *member) bool {
+	return slices.ContainsFunc(p.pools, func(pl *pool) bool {
+		return pl != own.pool && slices.ContainsFunc(pl.members, func(m *member) bool { return m.node != own.node && m.hope == moving })
+	})
+}
+
+// startAll serves the pools that hold the engine's own node last, so that it can wait for all others.
+func (p *pass) startAll() {
+	hosts := func(pl *pool) bool {
+		return slices.ContainsFunc(pl.queue, func(m *member) bool { return m.rank == rankOwn })
+	}
+	pools := slices.Clone(p.pools)
+	slices.SortStableFunc(pools, func(a, b *pool) int { return compareBool(hosts(a), hosts(b)) })
+	for _, pl := range pools {
+		p.start(pl)
+	}
 }
 
 func later(m *member) *api.Wait {

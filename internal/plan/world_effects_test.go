@@ -53,9 +53,14 @@ func (w *world) write(o fleet.Object, intent fleet.Write, store func()) {
 	if pending.Writes[o].InFlight {
 		w.t.Fatalf("two writes of %s at once", o.Ref())
 	}
-	intent.InFlight, intent.At = true, pending.Writes[o].At
+	last := pending.Writes[o]
+	intent.InFlight, intent.At, intent.Failures, intent.Err = true, last.At, last.Failures, last.Err
 	pending.Writes[o] = intent
 	w.after(w.latency(), func() {
+		if n := intent.Node; n != nil && n.Unschedulable && w.machines[n.Name].guarded {
+			pending.Writes[o] = fleet.Write{At: w.now, Failures: last.Failures + 1, Err: "denied"}
+			return
+		}
 		store()
 		pending.Writes[o] = fleet.Write{At: w.now}
 	})

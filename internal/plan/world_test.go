@@ -54,6 +54,8 @@ type machine struct {
 	version          string
 	away, fallsBack  bool
 	stages, restarts int
+	// guarded means that admission refuses to cordon its node.
+	guarded bool
 }
 
 func newWorld(t *testing.T, seed uint64, nodes int) *world {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -42,6 +43,7 @@ func setStatus(pod *corev1.Pod, life podLife, doing activity, now time.Time) {
 	status.ContainerStatuses = nil
 	for i := range pod.Spec.Containers {
 		container.Name, container.Image = pod.Spec.Containers[i].Name, pod.Spec.Containers[i].Image
+		container.ContainerID = fmt.Sprintf("sandbox://%s-%d-%d", pod.UID, i, life.restarts)
 		status.ContainerStatuses = append(status.ContainerStatuses, container)
 	}
 	setPodCondition(pod, corev1.PodScheduled, true, now)
