@@ -35,6 +35,15 @@ type Holder struct {
 
 // ActiveEngine returns the holder of the Lease, or nil if it is free or has lapsed by this machine's clock.
 func (c *Client) ActiveEngine(ctx context.Context, now time.Time) (*Holder, error) {
+	holder, until, err := c.LastEngine(ctx)
+	if err != nil || now.After(until) {
+		return nil, err
+	}
+	return holder, nil
+}
+
+// LastEngine returns the engine that the Lease names, or nil if it is free, and when the Lease lapses.
+func (c *Client) LastEngine(ctx context.Context) (*Holder, time.Time, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
 	lease, err := c.leases.Leases(api.LeaseNamespace).Get(ctx, api.LeaseName, metav1.GetOptions{})
@@ -42,19 +51,25 @@ func (c *Client) ActiveEngine(ctx context.Context, now time.Time) (*Holder, erro
 		if apierrors.IsNotFound(err) {
 			err = nil
 		}
-		return nil, err
+		return nil, time.Time{}, err
 	}
 	record := resourcelock.LeaseSpecToLeaderElectionRecord(&lease.Spec)
-	if record.HolderIdentity == "" || now.Sub(record.RenewTime.Time) > time.Duration(record.LeaseDurationSeconds)*time.Second {
-		return nil, nil
+	if record.HolderIdentity == "" {
+		return nil, time.Time{}, nil
 	}
-	return &Holder{Identity: record.HolderIdentity, Command: lease.Labels[api.LabelEngine], LocalCommands: lease.Labels[api.LabelLocalCommands] == "true"}, nil
+	holder := &Holder{Identity: record.HolderIdentity, Command: lease.Labels[api.LabelEngine], LocalCommands: lease.Labels[api.LabelLocalCommands] == "true"}
+	return holder, record.RenewTime.Add(time.Duration(record.LeaseDurationSeconds) * time.Second), nil
 }
 
 // Lease is one engine's candidacy.
 type Lease struct {
 	resourcelock.LeaseLock
 	renewed atomic.Pointer[time.Time]
+
+	// The rest belongs to the elector's goroutine. foreign means that the Lease
+	// was last seen not to be this engine's, and resign ends the term.
+	foreign bool
+	resign  context.CancelFunc
 }
 
 // Lease prepares a candidacy.
@@ -67,6 +82,19 @@ func (c *Client) Lease(as Holder) *Lease {
 	}}
 }
 
+// Get implements resourcelock.Interface. A term ends as soon as the Lease is seen
+// to have changed hands. The elector would keep trying, and could win it back for
+// an engine whose view does not show what the other one did.
+func (l *Lease) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
+	record, raw, err := l.LeaseLock.Get(ctx)
+	if err == nil {
+		if l.foreign = record.HolderIdentity != l.Identity(); l.foreign && l.renewed.Swap(nil) != nil {
+			l.resign()
+		}
+	}
+	return record, raw, err
+}
+
 // Create implements resourcelock.Interface.
 func (l *Lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	return l.note(record, time.Now(), l.LeaseLock.Create(ctx, record))
@@ -74,6 +102,10 @@ func (l *Lease) Create(ctx context.Context, record resourcelock.LeaderElectionRe
 
 // Update implements resourcelock.Interface.
 func (l *Lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	if record.HolderIdentity == "" && l.foreign {
+		// The elector gives the Lease up if it was the holder once, whoever is by now.
+		return nil
+	}
 	return l.note(record, time.Now(), l.LeaseLock.Update(ctx, record))
 }
 
@@ -109,6 +141,7 @@ func (l *Lease) Lead(ctx context.Context, term func(held context.Context)) error
 	}
 	// The Lease must outlast ctx for as long as the term takes to wind down.
 	running, resign := context.WithCancel(context.WithoutCancel(ctx))
+	l.resign = resign
 	ended := make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -122,5 +155,7 @@ func (l *Lease) Lead(ctx context.Context, term func(held context.Context)) error
 	l.renewed.Store(nil)
 	resign()
 	<-ended
+	// A renewal may have been in flight.
+	l.renewed.Store(nil)
 	return nil
 }
