@@ -39,12 +39,10 @@ func NewWhy(f *fleet.Fleet, node *fleet.Node, d plan.Decision, engine *kube.Hold
 		}
 		r := f.Rollouts[v.Rollout]
 		s := Standing{Name: v.Rollout, State: v.State, Target: r.Spec.Target.Versions, Wait: v.Wait}
-		if u := v.Upgrade; u != nil {
+		// The verdict's own record is what that decision would write, not what has happened.
+		if u := latestStored(f, r, node); u != nil {
 			s.Upgrade, s.Phase, s.LastStep = u.Name, u.Status.Phase, u.Status.LastStep
-			if !s.Phase.Ended() && u.Status.Cause != nil {
-				// The engine knows more: what an eviction or a step answered.
-				s.Wait = u.Status.Cause
-			}
+			s.Wait = cmp.Or(recordedWait(u, node, v.Wait, engine != nil), v.Wait)
 		}
 		if w := engineWait(r, node); w != nil && engine != nil {
 			s.Wait = w
@@ -52,6 +50,31 @@ func NewWhy(f *fleet.Fleet, node *fleet.Node, d plan.Decision, engine *kube.Hold
 		why.Rollouts = append(why.Rollouts, s)
 	}
 	return why
+}
+
+func latestStored(f *fleet.Fleet, r *fleet.Rollout, node *fleet.Node) (latest *api.NodeUpgrade) {
+	for _, u := range f.Upgrades {
+		if u.Spec.RolloutUID == r.UID && u.Spec.NodeUID == node.UID && (latest == nil || u.Spec.Attempt > latest.Spec.Attempt) {
+			latest = u
+		}
+	}
+	return latest
+}
+
+// recordedWait returns what only an engine knows of an open attempt: which step
+// it is running, and what an eviction or a step answered.
+func recordedWait(u *api.NodeUpgrade, node *fleet.Node, decided *api.Wait, engineRuns bool) *api.Wait {
+	switch cause, claim := u.Status.Cause, node.Claim; {
+	case u.Status.Phase.Ended(), cause != nil && cause.Reason == api.ReasonApplying && !engineRuns:
+		return nil
+	case cause != nil || !engineRuns:
+		return cause
+	case claim != nil && claim.Phase == api.UpgradeRestarting && claim.Applied == nil:
+		return &api.Wait{Reason: api.ReasonApplying, Message: "the apply step has begun"}
+	case u.Status.Phase == api.UpgradeStaging && decided != nil && decided.Reason == api.ReasonStaging:
+		return &api.Wait{Reason: api.ReasonStaging, Message: "the stage step has begun"}
+	}
+	return nil
 }
 
 // engineWait returns what the status says of the engine's own troubles with a node.
