@@ -76,7 +76,7 @@ func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string) err
 	})
 	switch {
 	case errors.Is(err, errInterrupted):
-		return failed("interrupted; the abort is stored, and the next engine finishes it. Or run again: refit abort %s", name)
+		return failed("interrupted; the abort is stored, and the next engine finishes it. Or run again: refit abort %s%s", name, a.connection.again())
 	case err != nil:
 		return failed("%w", err)
 	case undone:

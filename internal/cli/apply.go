@@ -46,7 +46,12 @@ While another engine is active, apply follows, and takes over if that one stops.
 It runs only the steps in the files that it was given. Interrupt it at any time:
 the same command resumes.`,
 		Example: "  refit apply -f rollout.yaml\n  refit apply -f rollouts/ --yes --wait 1h",
-		Args:    cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("apply takes its files with -f: refit apply -f %s", shellWord(args[0]))
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if len(options.files) == 0 {
 				return errors.New("apply needs a file: refit apply -f FILE")
@@ -89,16 +94,19 @@ func (a *app) prepare(ctx context.Context, rollouts []manifest.Rollout) (*kube.C
 	if err != nil {
 		return nil, err
 	}
-	holder, err := client.ActiveEngine(ctx, time.Now())
+	holder, until, err := client.LastEngine(ctx)
+	active := holder != nil && time.Now().Before(until)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the Lease: %w", err)
-	case holder != nil && holder.Command == kube.ControllerCommand && !holder.LocalCommands:
+	case active && holder.Command == kube.ControllerCommand && !holder.LocalCommands:
 		return nil, failed("the controller %s holds the Lease and may not run Local steps; start it with --allow-local-commands, or stop it while apply runs", holder.Identity)
 	}
 	say(a.talk(), "%sCluster: %s\n", previews, client.Host)
-	if holder != nil {
+	if active {
 		say(a.talk(), "Another engine holds the Lease (%s). This one follows, and takes over if that one stops.\n", fleet.Text(holder.Identity, 300))
+	} else if holder != nil {
+		say(a.talk(), "The last engine did not give up the Lease. Taking over takes about 10 s.\n")
 	}
 	return client, nil
 }

@@ -66,7 +66,9 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 	if end.err == nil {
 		return int(exitDone)
 	}
-	errors.As(end.err, &end)
+	if !errors.As(end.err, &end) && ctx.Err() != nil {
+		end = exit{code: exitFailed, err: errInterrupted}
+	}
 	if end.err != nil {
 		for line := range strings.Lines("refit: " + end.err.Error()) {
 			say(a.Err, "%s\n", fleet.Text(strings.TrimSuffix(line, "\n"), 4096))
@@ -86,6 +88,9 @@ Exit codes: 0 done; 1 failed or halted; 2 bad usage or input;
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see: %s --help", err, cmd.CommandPath())
+	})
 	a.connection.bind(root.PersistentFlags())
 	root.PersistentFlags().VarP(&a.output, "output", "o", "print the result as json or yaml")
 	root.AddCommand(a.apply(), a.status(), a.why(), a.pause(), a.resume(), a.abort(), a.retry(), a.controller())

@@ -26,6 +26,20 @@ func (c *connection) bind(flags *pflag.FlagSet) {
 	clientcmd.BindOverrideFlags(&c.overrides, flags, names)
 }
 
+// again repeats the flags that choose the cluster, for a command that is suggested to the user.
+func (c *connection) again() string {
+	flags := ""
+	for _, flag := range [][2]string{
+		{clientcmd.RecommendedConfigPathFlag, c.kubeconfig}, {clientcmd.FlagContext, c.overrides.CurrentContext},
+		{clientcmd.FlagClusterName, c.overrides.Context.Cluster}, {clientcmd.FlagAPIServer, c.overrides.ClusterInfo.Server},
+	} {
+		if flag[1] != "" {
+			flags += " --" + flag[0] + " " + shellWord(flag[1])
+		}
+	}
+	return flags
+}
+
 // open returns a client for a cluster that answers.
 func (c *connection) open(ctx context.Context) (*kube.Client, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()

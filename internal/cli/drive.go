@@ -32,7 +32,7 @@ func (a *app) drive(cmd *cobra.Command, client *kube.Client, rollouts []manifest
 	}
 	err := follow(cmd.Context(), config, d.look)
 	if errors.Is(err, errInterrupted) {
-		return failed("interrupted; nodes under way stay cordoned, and an apply step that has begun runs on\n%s", resumeHint(rollouts, options))
+		return failed("interrupted; nodes under way stay cordoned, and an apply step that has begun runs on\n%s", resumeHint(rollouts, options, a.connection.again()))
 	} else if err != nil {
 		return failed("%w", err)
 	}
@@ -46,13 +46,14 @@ func (a *app) drive(cmd *cobra.Command, client *kube.Client, rollouts []manifest
 	return d.end
 }
 
-func resumeHint(rollouts []manifest.Rollout, options driveOptions) string {
+func resumeHint(rollouts []manifest.Rollout, options driveOptions, connection string) string {
 	hint := "To resume, run: refit apply"
 	for _, file := range options.files {
 		hint += " -f " + shellWord(file)
 	}
+	hint += connection
 	for _, r := range rollouts {
-		hint += "\nTo give the nodes back instead, run: refit abort " + r.Name
+		hint += "\nTo give the nodes back instead, run: refit abort " + r.Name + connection
 	}
 	return hint
 }

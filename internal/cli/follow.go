@@ -31,10 +31,17 @@ func follow(ctx context.Context, config engine.Config, look func(*fleet.Fleet, t
 		}
 	}()
 	view := observe.Watch(running, config.Client, observe.Progress)
-	for {
+	for blind := false; ; {
 		view.Sync()
-		if now := time.Now(); view.Stale(now) == "" && look(view.Fleet, now) {
-			return nil
+		now := time.Now()
+		switch stale := view.Stale(now); {
+		case stale == "":
+			if blind = false; look(view.Fleet, now) {
+				return nil
+			}
+		case !blind && !view.Loading() && running.Err() == nil:
+			blind = true
+			config.Log.Warn("progress cannot be shown until the cluster answers again", "cause", stale)
 		}
 		// Changes come in bursts, and nobody reads faster.
 		time.Sleep(lookEvery / 10)

@@ -22,7 +22,12 @@ func (a *app) status() *cobra.Command {
 		Use:     "status [NAME]",
 		Short:   "Show how far rollouts have come and what they wait for",
 		Example: "  refit status\n  refit status workers -o json",
-		Args:    cobra.MaximumNArgs(1),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 1 {
+				return fmt.Errorf("status takes at most one name; usage: %s", cmd.UseLine())
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			client, err := a.connection.open(cmd.Context())
 			if err != nil {

@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	// windDown bounds the time from the request to stop to giving up the Lease.
-	windDown = 5 * time.Second
+	// windDown bounds the time from the request to stop to giving up the Lease. It
+	// lets a large pool's taints be lifted, and fits a pod's default grace period.
+	windDown = 20 * time.Second
 	// idlePass is the longest time between decisions.
 	idlePass = 2 * time.Second
 	// The shortest and longest rest after a decision, in which further news can gather.

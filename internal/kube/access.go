@@ -41,7 +41,7 @@ func EnginePermissions() []Permission {
 		{Group: "coordination.k8s.io", Resource: "leases", Verbs: []string{"get", "update"}, Namespace: api.LeaseNamespace, Name: api.LeaseName},
 		{Group: own, Resource: "noderollouts", Verbs: []string{"get", "list", "watch", "patch"}},
 		{Group: own, Resource: "noderollouts/status", Verbs: []string{"patch"}},
-		{Group: own, Resource: "nodeupgrades", Verbs: []string{"get", "list", "watch", "create", "update", "delete"}},
+		{Group: own, Resource: "nodeupgrades", Verbs: []string{"list", "watch", "create", "update", "delete"}},
 	}
 }
 
@@ -91,7 +91,8 @@ func (c *Client) Require(ctx context.Context, permissions []Permission) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	return fmt.Errorf("missing permissions on the cluster at %s; you are not allowed to:\n  %s", c.Host, strings.Join(lines, "\n  "))
+	return fmt.Errorf("missing permissions on the cluster at %s; you are not allowed to:\n  %s\nRefit's examples/rbac.yaml has the roles that it needs.",
+		c.Host, strings.Join(lines, "\n  "))
 }
 
 func (c *Client) lacking(ctx context.Context, p Permission) ([]string, error) {

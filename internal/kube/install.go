@@ -25,7 +25,9 @@ func (c *Client) Install(ctx context.Context) error {
 	var written []string
 	for _, crd := range crds.All() {
 		wrote, err := c.install(ctx, crd)
-		if err != nil {
+		if apierrors.IsForbidden(err) {
+			return fmt.Errorf("you are not allowed to install the CustomResourceDefinition %s; ask an administrator to apply Refit's api/crds folder: %w", crd.Name, err)
+		} else if err != nil {
 			return fmt.Errorf("cannot install the CustomResourceDefinition %s: %w", crd.Name, err)
 		}
 		if wrote {

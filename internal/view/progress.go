@@ -80,7 +80,11 @@ func (p *Progress) trouble(out *page, r *fleet.Rollout, stamp string) {
 		out.line(0, "%s  %s  stalled: %s", stamp, r.Name, c.Message)
 	}
 	for _, g := range r.Status.Waits {
-		if g.Reason == api.ReasonPodProtected && p.first(r.Name, g.Wait) {
+		if g.Reason == api.ReasonStaleView {
+			// Its cause is only in its message.
+			g.Object = g.Message
+		}
+		if (g.Reason == api.ReasonPodProtected || g.Reason == api.ReasonStaleView) && p.first(r.Name, g.Wait) {
 			out.line(0, "%s  %s  waits: %s", stamp, r.Name, g.Message)
 		}
 	}

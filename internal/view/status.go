@@ -30,12 +30,14 @@ type Rollout struct {
 	Target  api.Versions `json:"target"`
 	Paused  bool         `json:"paused"`
 	Aborted bool         `json:"aborted"`
+	// Deleting means that it was deleted, and its temporary changes are not undone yet.
+	Deleting bool `json:"deleting"`
 	api.NodeRolloutStatus
 }
 
 // NewRollout describes a rollout.
 func NewRollout(r *fleet.Rollout) Rollout {
-	return Rollout{Name: r.Name, Target: r.Spec.Target.Versions, Paused: r.Paused(), Aborted: r.Aborted(), NodeRolloutStatus: r.Status}
+	return Rollout{Name: r.Name, Target: r.Spec.Target.Versions, Paused: r.Paused(), Aborted: r.Aborted(), Deleting: r.Deleting(), NodeRolloutStatus: r.Status}
 }
 
 // Text is the status for a terminal.
@@ -64,6 +66,12 @@ func (r Rollout) Text(now time.Time) string {
 }
 
 func (r Rollout) write(p *page, now time.Time) {
+	if r.Deleting {
+		// No engine keeps its status up to date any more.
+		p.line(0, "%s: being deleted", r.Name)
+		p.line(1, "Any engine undoes its temporary changes. If none is running, run: refit abort %s", r.Name)
+		return
+	}
 	phase := string(cmp.Or(r.Phase, "Not started"))
 	switch {
 	case r.Aborted && r.Phase != api.RolloutAborted:
