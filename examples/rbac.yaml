@@ -1,0 +1,92 @@
+# The least permissions with which refit apply, refit controller and the other commands work.
+#
+# An administrator applies this once, with the CustomResourceDefinitions, which these roles
+# may not install:
+#
+#   kubectl apply -f api/crds/ -f examples/rbac.yaml
+#
+# Change the subjects of both bindings to your users or service account. Whoever may write a
+# NodeRollout chooses the scripts that a controller runs, so treat them as an administrator.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: refit
+rules:
+  # Claim, cordon, taint and label nodes.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch, patch]
+  # Drain them.
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  # Judge which pods may leave, where they can go, and when a node is usable again.
+  - apiGroups: [""]
+    resources: [pods, namespaces, persistentvolumes, persistentvolumeclaims]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csinodes, volumeattachments]
+    verbs: [list, watch]
+  # Drive and steer rollouts, and keep their records.
+  - apiGroups: [refit.dev]
+    resources: [noderollouts]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [refit.dev]
+    resources: [noderollouts/status]
+    verbs: [patch]
+  - apiGroups: [refit.dev]
+    resources: [nodeupgrades]
+    verbs: [list, watch, create, update, delete]
+  # Store rollouts from files. The controller does without this rule.
+  - apiGroups: [refit.dev]
+    resources: [noderollouts]
+    verbs: [create, update]
+
+  # Only for drain.onTimeout: Force.
+  # - apiGroups: [""]
+  #   resources: [pods]
+  #   verbs: [delete]
+
+  # Only where Cluster API manages this cluster from within: suspend a rebooting machine's health check.
+  # - apiGroups: [cluster.x-k8s.io]
+  #   resources: [machines]
+  #   verbs: [list, watch, patch]
+---
+# The Lease that elects the single active engine.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: refit
+  namespace: kube-system
+rules:
+  # RBAC cannot limit create to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [refit]
+    verbs: [get, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: refit
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: refit}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: refit-operators}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: refit
+  namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: refit}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: refit-operators}

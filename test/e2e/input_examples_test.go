@@ -1,0 +1,174 @@
+package e2e
+
+import (
+	"bytes"
+	"maps"
+	"net/http"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"refit.dev/refit/internal/manifest"
+	"refit.dev/refit/test/audit"
+	"refit.dev/refit/test/kubebin"
+	"refit.dev/refit/test/sandbox"
+	"refit.dev/refit/test/workload"
+)
+
+const examplesDir = "../../examples"
+
+// adminKubectl runs the real kubectl as Admin, and returns what it printed.
+func (c *cluster) adminKubectl(args ...string) string {
+	c.t.Helper()
+	binary, err := kubebin.Find(c.ctx(), "kubectl")
+	c.must(err)
+	var output bytes.Buffer
+	cmd := exec.CommandContext(c.ctx(), binary, append([]string{"--cache-dir", filepath.Join(c.Dir, "kubectl-cache")}, args...)...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = c.Env(sandbox.Admin), &output, &output
+	if err := sandbox.RunChild(cmd); err != nil {
+		c.t.Fatalf("kubectl %s: %v\n%s", strings.Join(args, " "), err, &output)
+	}
+	return output.String()
+}
+
+// installKinds installs the CRDs as an administrator would.
+func (c *cluster) installKinds() {
+	c.t.Helper()
+	c.adminKubectl("apply", "-f", "../../api/crds")
+	c.eventually("the kinds are served", func() error {
+		for _, resource := range []string{"noderollouts", "nodeupgrades"} {
+			if _, err := c.Client.Discovery().RESTClient().Get().AbsPath("/apis/refit.dev/v1alpha1", resource).DoRaw(c.ctx()); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// grantExampleRoles gives the Limited user the roles of examples/rbac.yaml, and nothing else.
+func (c *cluster) grantExampleRoles() {
+	c.t.Helper()
+	c.adminKubectl("apply", "-f", filepath.Join(examplesDir, "rbac.yaml"))
+	rbac, patch := c.Client.RbacV1(), []byte(`{"subjects":[{"kind":"User","name":"`+sandbox.Limited+`"}]}`)
+	_, err := rbac.ClusterRoleBindings().Patch(c.ctx(), "refit", types.MergePatchType, patch, metav1.PatchOptions{})
+	c.must(err)
+	_, err = rbac.RoleBindings(metav1.NamespaceSystem).Patch(c.ctx(), "refit", types.MergePatchType, patch, metav1.PatchOptions{})
+	c.must(err)
+	c.pollEvery(commandInterval, "the roles are in force", func() error {
+		// It checks its permissions before it asks.
+		p := c.launch(invocation{args: []string{"apply", "-f", c.rolloutFile()}, user: sandbox.Limited, quiet: true})
+		if p.wait(); strings.Contains(p.stderr.String(), "missing permissions") {
+			return p.result
+		}
+		return nil
+	})
+}
+
+func TestExampleRolesSufficeAndAreNeeded(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 2)
+	web := workload.App{Name: "web", Replicas: 2, MilliCPU: 100}
+	c.deploy(web.Deployment(), web.MaxUnavailable("1"))
+	c.grantExampleRoles()
+	c.startJudge()
+	limited := func(args ...string) *process { return c.launch(invocation{args: args, user: sandbox.Limited}) }
+	file := c.rolloutFile()
+
+	limited("apply", "-f", file, "--yes").wantRefusal(2, "CustomResourceDefinition", "administrator")
+	c.installKinds()
+	limited("apply", "-f", file, "--yes").wantExit(0)
+	c.wantCleanFinish(1)
+	for _, args := range [][]string{{"status"}, {"why", "worker-1"}, {"pause", "workers"}, {"resume", "workers"}, {"retry", "workers", "-f", file}, {"abort", "workers"}} {
+		limited(args...).wantExit(0)
+	}
+
+	unused := c.exampleGrants()
+	// These are for a write that conflicts, and for the record of an attempt that never began.
+	delete(unused, "get nodes")
+	delete(unused, "delete nodeupgrades")
+	requests, err := audit.Read(c.Cluster, sandbox.Limited)
+	c.must(err)
+	for _, r := range requests {
+		delete(unused, r.Verb+" "+path.Join(r.Resource, r.Subresource))
+		if r.Code == http.StatusForbidden && r.Resource != "customresourcedefinitions" {
+			t.Errorf("%s %s was forbidden", r.Verb, r.URI)
+		}
+	}
+	if len(unused) > 0 {
+		t.Errorf("the roles grant more than is used: %q", slices.Sorted(maps.Keys(unused)))
+	}
+}
+
+// exampleGrants returns each "verb resource" of the example's roles.
+func (c *cluster) exampleGrants() map[string]bool {
+	c.t.Helper()
+	wide, err := c.Client.RbacV1().ClusterRoles().Get(c.ctx(), "refit", metav1.GetOptions{})
+	c.must(err)
+	narrow, err := c.Client.RbacV1().Roles(metav1.NamespaceSystem).Get(c.ctx(), "refit", metav1.GetOptions{})
+	c.must(err)
+	grants := map[string]bool{}
+	for _, rule := range slices.Concat(wide.Rules, narrow.Rules) {
+		for _, resource := range rule.Resources {
+			for _, verb := range rule.Verbs {
+				grants[verb+" "+resource] = true
+			}
+		}
+	}
+	return grants
+}
+
+// No engine runs here, so the examples' steps never do.
+func TestServerValidatesRollouts(t *testing.T) {
+	t.Parallel()
+	c := newClusterWith(t, sandbox.Options{NoControllerManager: true, NoScheduler: true})
+	c.installKinds()
+
+	t.Run("examples", func(t *testing.T) {
+		c := c.in(t)
+		accepted := c.adminKubectl("create", "--dry-run=server", "--validate=strict", "-f", examplesDir)
+		rollouts, err := manifest.Load([]string{examplesDir}, os.Stdin)
+		c.must(err)
+		for _, r := range rollouts {
+			if !strings.Contains(accepted, "noderollout.refit.dev/"+r.Name+" created") {
+				t.Errorf("kubectl did not create %s:\n%s", r.Name, accepted)
+			}
+			for _, script := range []string{r.Spec.InPlace.Steps.Version, r.Spec.InPlace.Steps.Stage, r.Spec.InPlace.Steps.Apply} {
+				// With -n the shell only parses.
+				if out, err := exec.CommandContext(c.ctx(), "sh", "-n", "-c", script).CombinedOutput(); err != nil {
+					t.Errorf("%s: %v: %s", r.File, err, out)
+				}
+			}
+		}
+	})
+
+	const spare = "maxFailures: 1"
+	for _, tt := range []struct{ name, old, new, want string }{
+		{"long name", "name: workers", "name: " + strings.Repeat("w", 64), "at most 63 characters"},
+		{"empty target", `version: "2"`, "allowDowngrade: true", "at least one of version"},
+		{"short kubelet version", `version: "2"`, "kubeletVersion: v1.34", "must be a full version"},
+		{"no inPlace", inputManifest[strings.Index(inputManifest, "  inPlace:"):], "", "spec.inPlace"},
+		{"no version step", "      version: touch ran; echo 1\n", "", "is required with target.version"},
+		{"blank apply step", "apply: touch ran", `apply: " "`, "must not be empty"},
+		{"no slot", spare, "maxUnavailable: 0", "whole number from 1"},
+		{"over 100%", spare, "maxUnavailable: 101%", "from 1% to 100%"},
+		{"negative timeout", spare, "drain: {timeout: -1m}", "positive duration"},
+		{"timeout in days", spare, "verify: {timeout: 1d}", "spec.verify.timeout"},
+		{"unknown policy", spare, "drain: {onTimeout: Shrug}", "spec.drain.onTimeout"},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			err := c.Client.Discovery().RESTClient().Post().AbsPath("/apis/refit.dev/v1alpha1/noderollouts").
+				SetHeader("Content-Type", "application/yaml").Body([]byte(strings.Replace(inputManifest, tt.old, tt.new, 1))).Do(t.Context()).Error()
+			if !apierrors.IsInvalid(err) || !strings.Contains(err.Error(), tt.want) {
+				t.Errorf("the server answered %v, want a refusal with %q", err, tt.want)
+			}
+		})
+	}
+}
