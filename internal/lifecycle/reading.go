@@ -23,6 +23,8 @@ type Reading struct {
 	Run fleet.Run
 	// Settled means that running the version step would add nothing, or is not possible.
 	Settled bool
+	// drainBegan is set on a draining node. No restart rests on a version from before that.
+	drainBegan time.Time
 }
 
 // VersionTag says what a run of the version step is good for.
@@ -33,6 +35,9 @@ func VersionTag(r *fleet.Rollout, n *fleet.Node) string {
 // Read combines what a node reports with the version step's last answer.
 func (w *World) Read(r *fleet.Rollout, n *fleet.Node) Reading {
 	reading := Reading{Have: n.Reports}
+	if n.Claim != nil && n.Claim.Phase == api.UpgradeDraining {
+		reading.drainBegan = n.Claim.Started.Time
+	}
 	run := w.Pending.Runs[fleet.RunKey{Rollout: r.UID, Node: n.UID, Step: api.StepVersion}]
 	if run.Tag != VersionTag(r, n) {
 		return reading
@@ -46,7 +51,7 @@ func (w *World) Read(r *fleet.Rollout, n *fleet.Node) Reading {
 
 // Fresh reports whether the reading is recent enough to act on.
 func (r Reading) Fresh(now time.Time) bool {
-	return r.Settled || (r.Have.Version != "" && now.Sub(r.Run.Ended) <= freshFor)
+	return r.Settled || (r.Have.Version != "" && now.Sub(r.Run.Ended) <= freshFor && !r.Run.Ended.Before(r.drainBegan))
 }
 
 // Unknown says why there is no version.

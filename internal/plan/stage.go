@@ -70,6 +70,7 @@ func (p *pass) stage(pl *pool) {
 			}
 		}
 	}
+	pl.queue = slices.DeleteFunc(pl.queue, p.yieldsToOtherStep)
 	waiting := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return m.staged || p.staging[m.key(api.StepStage)] })
 	if free > 0 {
 		p.order(waiting)
@@ -84,6 +85,24 @@ func (p *pass) stage(pl *pool) {
 		free--
 		p.runStage(m)
 	}
+}
+
+// yieldsToOtherStep puts off a member whose node another rollout is staging or about to
+// drain. Two updaters on one host collide, and a restart would make the stage step fail.
+func (p *pass) yieldsToOtherStep(m *member) bool {
+	for _, other := range m.node.members {
+		if other == m {
+			continue
+		}
+		key := other.key(api.StepStage)
+		stages := p.Pending.Runs[key].Running != "" || slices.ContainsFunc(p.out.Steps, func(s Step) bool { return s.Key == key })
+		if stages || (other.claim() != nil && m.node.underWay()) {
+			m.await(moving, &api.Wait{Reason: api.ReasonOtherRollout, Object: "noderollout " + other.pool.Name,
+				Message: "the rollout " + other.pool.Name + " is working on the node"})
+			return true
+		}
+	}
+	return false
 }
 
 func (p *pass) runStage(m *member) {
