@@ -11,8 +11,13 @@ import (
 	"refit.dev/refit/internal/fleet"
 )
 
-// versionGrace is how long after a restart a wrong version may still be an old report.
-const versionGrace = 3 * time.Second
+const (
+	// versionGrace is how long after a restart a wrong version may still be an old report.
+	versionGrace = 3 * time.Second
+	// daemonGrace is how long a DaemonSet gets to replace a pod that is gone. The
+	// wait must end, since the set may be deleted or no longer select the node.
+	daemonGrace = 10 * time.Second
+)
 
 func (a *attempt) verify() {
 	standing, detail := a.standing()
@@ -31,6 +36,9 @@ func (a *attempt) verify() {
 		a.Wait = a.Reading.Unknown()
 	case wrong:
 		a.wait(api.ReasonNotUsable, detail, "")
+	case a.daemonMissing() && !a.clearFor(daemonGrace):
+		a.wait(api.ReasonNotUsable, "a DaemonSet's pod is gone and has no successor yet", "")
+		return
 	case !a.clearFor(a.Rollout.MinReady):
 		a.wait(api.ReasonMinReady, fmt.Sprintf("the node must stay usable for %s", a.Rollout.MinReady), "")
 		return
@@ -96,16 +104,29 @@ func (a *attempt) unusable() string {
 	}
 	for _, p := range a.Fleet.PodsOn(a.Node.Name) {
 		i := slices.IndexFunc(baseline.Daemons, func(d api.Daemon) bool { return d.UID == p.Owner.UID })
-		if i < 0 || p.Terminating() {
+		if i < 0 {
 			continue
 		}
 		// After a quick reboot a pod still reads Ready, in containers that are gone.
 		stale := a.rebooted() && p.Containers != "" && p.Containers == baseline.Daemons[i].Containers
-		if !p.Ready || stale {
+		if (!p.Serving() || stale) && !a.replaced(p) {
 			return "the DaemonSet's " + p.Ref() + " is not ready again"
 		}
 	}
 	return ""
+}
+
+// replaced reports whether a DaemonSet's pod is on its way out and has a successor on the node.
+func (a *attempt) replaced(old *fleet.Pod) bool {
+	return old.Terminating() && slices.ContainsFunc(a.Fleet.PodsOn(a.Node.Name), func(p *fleet.Pod) bool {
+		return p.Owner.UID == old.Owner.UID && !p.Terminating()
+	})
+}
+
+func (a *attempt) daemonMissing() bool {
+	return slices.ContainsFunc(a.Claim.Baseline.Daemons, func(d api.Daemon) bool {
+		return !slices.ContainsFunc(a.Fleet.PodsOn(a.Node.Name), func(p *fleet.Pod) bool { return p.Owner.UID == d.UID })
+	})
 }
 
 func repels(t corev1.Taint) bool {
