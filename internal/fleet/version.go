@@ -109,7 +109,9 @@ var (
 	// versionForm splits "containerd://2.1.4-k3s1" into a product, numbers and a suffix.
 	versionForm = regexp.MustCompile(`^(\D*[^\pL\d])?v?(\d+(?:\.\d+)*)([-+~_ ].*)?$`)
 	// buildForm matches the suffixes that count builds. Others, such as -eks-4f1c2d, are hashes.
-	buildForm = regexp.MustCompile(`^(\+k3s|\+rke2r|-gke\.|-rc\.|-)(\d+(?:[.-]\d+)*)(?:[^\pL\d].*)?$`)
+	buildForm = regexp.MustCompile(`^(\+k3s|\+rke2r|-gke\.|-)(\d+(?:[.-]\d+)*)(?:[^\pL\d].*)?$`)
+	// previewForm matches the suffixes of pre-releases, whose names sort as their order, and what follows them.
+	previewForm = regexp.MustCompile(`^[-~](alpha|beta|rc)\.?(\d+)([-+].*)?$`)
 )
 
 func compareVersion(have, want string) Standing {
@@ -126,14 +128,28 @@ func compareVersion(have, want string) Standing {
 		if w[3] == "" || w[3] == h[3] {
 			return AtTarget
 		}
-		if hb, wb := buildForm.FindStringSubmatch(h[3]), buildForm.FindStringSubmatch(w[3]); hb != nil && wb != nil && hb[1] == wb[1] {
-			order = compareNumbers(hb[2], wb[2])
-		}
+		order = compareSuffixes(h[3], w[3])
 	}
 	if order > 0 {
 		return Ahead
 	}
 	return Behind
+}
+
+// compareSuffixes orders two builds of one version. It returns 0 where they have no order.
+func compareSuffixes(a, b string) int {
+	switch x, y := previewForm.FindStringSubmatch(a), previewForm.FindStringSubmatch(b); {
+	case x != nil && y != nil:
+		return cmp.Or(cmp.Compare(x[1], y[1]), compareNumbers(x[2], y[2]), compareSuffixes(x[3], y[3]))
+	case x != nil:
+		return -1
+	case y != nil:
+		return 1
+	}
+	if x, y := buildForm.FindStringSubmatch(a), buildForm.FindStringSubmatch(b); x != nil && y != nil && x[1] == y[1] {
+		return compareNumbers(x[2], y[2])
+	}
+	return 0
 }
 
 // compareNumbers compares runs of digits of any length. A missing one counts as 0.
