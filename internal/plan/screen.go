@@ -143,7 +143,8 @@ func (m *member) drifting() *api.Wait {
 // remediationWarning names a health checker that may replace the machine while it reboots.
 func (p *pass) remediationWarning(m *member) *api.Wait {
 	system := p.Fleet.Remediator(m.node.Node)
-	if system == "" || m.pool.InPlace.Restart != api.RestartReboot {
+	due := m.claim() != nil || m.standing == fleet.Behind || m.standing == fleet.Ahead
+	if system == "" || !due || m.pool.InPlace.Restart != api.RestartReboot {
 		return nil
 	}
 	return &api.Wait{Reason: api.ReasonRemediationRisk,
