@@ -44,7 +44,7 @@ func (p *pass) report(pl *pool) {
 		ObservedGeneration: pl.Generation, ObservedRequest: pl.Request(), Revision: pl.Revision,
 		Nodes: pl.counted(), MaxUnavailable: int32(pl.limit), Failures: int32(pl.failures),
 		Active: pl.active(), Waits: group(pl.members, func(m *member) *api.Wait { return m.wait }),
-		Warnings: group(pl.queue, p.remediationWarning),
+		Warnings: group(pl.members, p.remediationWarning),
 	}
 	var cause *api.Wait
 	status.Phase, cause = pl.phase(status)
