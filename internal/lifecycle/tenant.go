@@ -36,6 +36,12 @@ func (t Tenant) wave() int {
 // Spends reports whether evicting the pod would use its budget's allowance.
 func (t Tenant) Spends() bool { return t.Fate == fleet.Evictable && t.Budget != nil && t.Pod.Ready }
 
+// exempt reports whether the Eviction API lets the pod go without using a budget's allowance.
+func (t Tenant) exempt() bool {
+	b := t.Budget
+	return b == nil || (!t.Pod.Ready && (b.AlwaysAllow || (b.Desired > 0 && b.Healthy >= b.Desired)))
+}
+
 // Survey finds the tenants among the pods on a node.
 func (w *World) Survey(r *fleet.Rollout, n *fleet.Node, pods []*fleet.Pod) []Tenant {
 	tenants := make([]Tenant, 0, len(pods))
