@@ -22,7 +22,7 @@ func (w *World) Begin(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec,
 		earlier := n.Claim.DeepCopy()
 		c.Baseline, c.Changes, c.Quarantined = earlier.Baseline, earlier.Changes, earlier.Quarantined
 	}
-	c.Baseline.IdleVolumes = w.Fleet.IdleVolumes(n.Name)
+	c.Baseline.IdleVolumes = slices.DeleteFunc(w.Fleet.IdleVolumes(n.Name), w.wanted)
 	for _, p := range w.Fleet.PodsOn(n.Name) {
 		if p.Created.After(c.Baseline.NewestPod.Time) {
 			c.Baseline.NewestPod = metav1.NewTime(p.Created)
@@ -42,6 +42,18 @@ func (w *World) Begin(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec,
 		}
 	}
 	return c
+}
+
+// wanted reports whether a pod uses a volume. If such a volume is idle on a node it
+// has not leaked but is on its way out, perhaps after an earlier attempt's eviction.
+func (w *World) wanted(volume string) bool {
+	for claim, bound := range w.Fleet.Bindings {
+		uses := func(p *fleet.Pod) bool { return !p.Finished() && slices.Contains(p.Claims, claim.Name) }
+		if bound == volume && slices.ContainsFunc(w.Fleet.PodsIn(claim.Namespace), uses) {
+			return true
+		}
+	}
+	return false
 }
 
 // Reverify returns the claim with which a kept node that is at the target after
