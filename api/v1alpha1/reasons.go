@@ -73,5 +73,6 @@ const (
 	ReasonRestartTimeout Reason = "RestartTimeout"
 	ReasonWrongVersion   Reason = "WrongVersion"
 	ReasonVerifyTimeout  Reason = "VerifyTimeout"
+	ReasonNodeLost       Reason = "NodeLost"
 	ReasonSuperseded     Reason = "Superseded"
 )

@@ -82,5 +82,6 @@ func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string) err
 	case undone:
 		return failed("the rollout %s was resumed or given a new target before the abort had finished", name)
 	}
+	result.Engine = remainingEngine(ctx, client)
 	return show(a, result, "The rollout "+name+" is aborted, and its temporary changes are undone.\n")
 }

@@ -36,6 +36,7 @@ func (a *app) drive(cmd *cobra.Command, client *kube.Client, rollouts []manifest
 	} else if err != nil {
 		return failed("%w", err)
 	}
+	d.result.Engine = remainingEngine(cmd.Context(), client)
 	var text strings.Builder
 	for _, r := range d.result.Rollouts {
 		text.WriteString(r.Text(time.Now()))
@@ -143,7 +144,8 @@ func (d *driver) judge(status api.NodeRolloutStatus) (exitCode, time.Duration) {
 	case status.Phase == api.RolloutBlocked:
 		wait = d.blockedFor
 	}
-	if status.Failures > 0 || status.Nodes.Unknown == status.Nodes.Total || reason == api.ReasonWriteFailed {
+	// Some nodes that are blocked leave a rollout incomplete. If not one gets through, it is the rollout that is blocked.
+	if status.Failures > 0 || (status.Phase == api.RolloutBlocked && status.Nodes.Current == 0) {
 		code = exitFailed
 	}
 	return code, wait

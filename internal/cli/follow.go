@@ -7,6 +7,7 @@ import (
 
 	"refit.dev/refit/internal/engine"
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/kube"
 	"refit.dev/refit/internal/observe"
 )
 
@@ -52,4 +53,10 @@ func follow(ctx context.Context, config engine.Config, look func(*fleet.Fleet, t
 		case <-time.After(lookEvery):
 		}
 	}
+}
+
+// remainingEngine returns the engine that goes on after this command. The work is done, so not knowing is no failure.
+func remainingEngine(ctx context.Context, client *kube.Client) *kube.Holder {
+	holder, _ := client.ActiveEngine(ctx, time.Now())
+	return holder
 }

@@ -5,6 +5,7 @@ package engine
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"sync"
 	"time"
 
@@ -22,6 +23,8 @@ const (
 	// windDown bounds the time from the request to stop to giving up the Lease. It
 	// lets a large pool's taints be lifted, and fits a pod's default grace period.
 	windDown = 20 * time.Second
+	// longGap is how long without a decision starts the deadlines of drains afresh.
+	longGap = 10 * time.Second
 	// idlePass is the longest time between decisions.
 	idlePass = 2 * time.Second
 	// The shortest and longest rest after a decision, in which further news can gather.
@@ -54,6 +57,8 @@ type engine struct {
 	inbox   inbox
 	view    *observe.View
 	pending *fleet.Pending
+	// decided is when the last decision was made on a view that could be trusted.
+	decided time.Time
 	// cancels end running steps.
 	cancels map[fleet.RunKey]context.CancelFunc
 	// writes counts all writes in flight, and chores and reads the acts that are not urgent.
@@ -102,6 +107,8 @@ func (e *engine) leave(held context.Context) {
 	ctx, cancel := context.WithTimeout(held, windDown)
 	defer cancel()
 	e.pending.Engine.Leaving = true
+	// There is no time to sit out the pause after a refusal.
+	maps.DeleteFunc(e.pending.Writes, func(_ fleet.Object, w fleet.Write) bool { return !w.InFlight })
 	for ctx.Err() == nil {
 		if e.pending.Engine.Resident {
 			e.inbox.drain()
@@ -132,6 +139,12 @@ func (e *engine) pass() (wake time.Time) {
 		}
 	}
 	e.pending.Stale = stale
+	if stale == "" {
+		if now.Round(0).Sub(e.decided) > longGap {
+			e.pending.Engine.Since = now
+		}
+		e.decided = now
+	}
 	e.pending.Engine.Executes = map[types.UID]bool{}
 	for _, r := range f.Rollouts {
 		e.pending.Engine.Executes[r.UID] = e.Executes(r.NodeRollout)

@@ -75,11 +75,12 @@ func (e *engine) writeNode(w plan.NodeWrite) {
 // Sending it again is safe because it is conditional.
 func (e *engine) settle(w plan.NodeWrite, patch []byte) (*corev1.Node, error) {
 	nodes := e.Client.Core.CoreV1().Nodes()
-	for {
+	for unsure := false; ; unsure = true {
 		node, err := request(e, func(ctx context.Context) (*corev1.Node, error) {
 			return nodes.Patch(ctx, w.Node.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kube.FieldManager})
 		})
-		if apierrors.IsConflict(err) {
+		// A refusal says nothing of an earlier try.
+		if apierrors.IsConflict(err) || (unsure && refused(err)) {
 			node, err = request(e, func(ctx context.Context) (*corev1.Node, error) {
 				return nodes.Get(ctx, w.Node.Name, metav1.GetOptions{})
 			})
@@ -90,7 +91,7 @@ func (e *engine) settle(w plan.NodeWrite, patch []byte) (*corev1.Node, error) {
 		case apierrors.IsNotFound(err):
 			time.Sleep(conflictPause)
 			return nil, nil
-		case !w.Urgent || refused(err):
+		case !w.Urgent || (!unsure && refused(err)):
 			return nil, err
 		}
 		select {

@@ -131,7 +131,7 @@ type operation[T any] struct {
 
 func (e *engine) writeRollout(w plan.RolloutWrite) {
 	r, options := w.Rollout, metav1.PatchOptions{FieldManager: kube.FieldManager}
-	e.write(fleet.Named(fleet.RolloutKind, r.Name), fleet.Write{}, true, func() outcome {
+	e.write(w.Object(), fleet.Write{}, true, func() outcome {
 		return conditional(e, func(ctx context.Context) (*api.NodeRollout, error) {
 			if w.Status == nil {
 				patch := kube.MetaPatch{ResourceVersion: r.ResourceVersion, Finalizers: &w.Finalizers}

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	policyv1 "k8s.io/api/policy/v1"
@@ -23,6 +24,8 @@ type Budget struct {
 	Fault string
 	// Manager is the operator's object that owns the budget.
 	Manager string
+	// Disrupted are the names of the pods that it counts as being evicted.
+	Disrupted []string
 	// AlwaysAllow means that pods which are not ready may always be evicted.
 	AlwaysAllow bool
 }
@@ -41,6 +44,7 @@ func NewBudget(pdb *policyv1.PodDisruptionBudget) *Budget {
 		Expected:        int(pdb.Status.ExpectedPods),
 		Desired:         int(pdb.Status.DesiredHealthy),
 		Healthy:         int(pdb.Status.CurrentHealthy),
+		Disrupted:       slices.Sorted(maps.Keys(pdb.Status.DisruptedPods)),
 		AlwaysAllow:     pdb.Spec.UnhealthyPodEvictionPolicy != nil && *pdb.Spec.UnhealthyPodEvictionPolicy == policyv1.AlwaysAllow,
 	}
 	if pdb.Status.ObservedGeneration >= pdb.Generation {

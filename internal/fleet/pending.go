@@ -41,7 +41,9 @@ type Engine struct {
 	Explains bool
 	// Leaving means that it is about to stop with no successor.
 	Leaving bool
-	Host    Host
+	// Since is when it could begin to act. A drain's deadline does not count the time before.
+	Since time.Time
+	Host  Host
 }
 
 // Host is where the engine itself runs, as far as it can tell.
@@ -63,6 +65,7 @@ type ObjectKind string
 const (
 	NodeKind    ObjectKind = "node"
 	RolloutKind ObjectKind = "noderollout"
+	StatusKind  ObjectKind = "noderollout/status"
 	UpgradeKind ObjectKind = "nodeupgrade"
 	MachineKind ObjectKind = "machine"
 )

@@ -91,7 +91,7 @@ func (c *Client) Require(ctx context.Context, permissions []Permission) error {
 	if len(lines) == 0 {
 		return nil
 	}
-	return fmt.Errorf("missing permissions on the cluster at %s; you are not allowed to:\n  %s\nRefit's examples/rbac.yaml has the roles that it needs.",
+	return fmt.Errorf("missing permissions on the cluster at %s; you are not allowed to:\n  %s\nThe roles that it needs are in Refit's examples/rbac.yaml",
 		c.Host, strings.Join(lines, "\n  "))
 }
 

@@ -3,7 +3,10 @@ package lifecycle
 import (
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
 )
 
 // Manager names the operator that may open a budget once it sees a cordon or an eviction.
@@ -41,6 +44,9 @@ func (w *World) BudgetWait(t Tenant) *api.Wait {
 		wait.Reason = api.ReasonBudgetExhausted
 		wait.Message = fmt.Sprintf("%s keeps %s for now: %s", b.Ref(), t.Pod.Ref(), needs)
 		wait.Remedy = "If its other pods do not become ready, find out why."
+		if namesake := w.namesake(b); namesake != "" {
+			wait.Remedy = "The disruption controller takes the ready pod " + namesake + " for the evicted one of that name. That passes within 2 minutes."
+		}
 	case manager != "":
 		wait.Reason = api.ReasonBudgetManaged
 		wait.Message = fmt.Sprintf("%s keeps %s until the operator of %s moves it or opens the budget", b.Ref(), t.Pod.Ref(), manager)
@@ -51,4 +57,15 @@ func (w *World) BudgetWait(t Tenant) *api.Wait {
 		wait.Remedy = "Add a replica or loosen the budget."
 	}
 	return wait
+}
+
+// namesake finds a ready pod that a budget counts as being evicted. That happens when
+// a StatefulSet replaces a pod before a busy disruption controller has seen it go.
+func (w *World) namesake(b *fleet.Budget) string {
+	for _, name := range b.Disrupted {
+		if p := w.Fleet.Pod(types.NamespacedName{Namespace: b.Namespace, Name: name}); p != nil && w.Ledger.Serving(p) {
+			return name
+		}
+	}
+	return ""
 }

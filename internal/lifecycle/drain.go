@@ -27,7 +27,7 @@ func (a *attempt) drain() {
 		a.enter(api.UpgradeDraining)
 		return
 	}
-	late := a.Clock.Reached(a.Claim.Started.Add(a.Rollout.LoadBalancerDelay + a.Rollout.DrainTimeout))
+	late := a.Late(a.Rollout, &a.Claim)
 	if !a.Clock.Reached(a.Claim.Started.Add(a.Rollout.LoadBalancerDelay)) {
 		a.wait(api.ReasonLoadBalancerDelay, fmt.Sprintf("load balancers get %s to let go of the node", a.Rollout.LoadBalancerDelay), "")
 		return
@@ -42,6 +42,16 @@ func (a *attempt) drain() {
 	case late && a.Wait != nil && a.Wait.Remedy != "":
 		a.timeOut()
 	}
+}
+
+// Late reports whether a drain is past its deadline. The time in which no engine
+// could evict does not count, or a late resume would force pods that were never asked.
+func (w *World) Late(r *fleet.Rollout, c *api.Claim) bool {
+	began := c.Started.Add(r.LoadBalancerDelay)
+	if since := w.Pending.Engine.Since; since.After(began) {
+		began = since
+	}
+	return w.Clock.Reached(began.Add(r.DrainTimeout))
 }
 
 // overtaken handles what makes the drain pointless.
@@ -110,7 +120,7 @@ func (a *attempt) readyToApply() bool {
 		return false
 	}
 	if !a.Reading.Fresh(a.Clock.Now) {
-		a.Next.Read, a.Wait = true, a.Reading.Unknown()
+		a.Reread, a.Wait = true, a.Reading.Unknown()
 		return false
 	}
 	return a.recounted()

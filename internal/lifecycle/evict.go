@@ -117,7 +117,7 @@ func (a *attempt) due(t Tenant, e, last fleet.Eviction) bool {
 		return true
 	case open && t.Spends() && last.Answer == fleet.OverBudget && e.BudgetVersion != last.BudgetVersion:
 		return true
-	case open && last.Tries < 3, last.Answer == fleet.OverBudget && t.exempt():
+	case open && last.Tries < 3, last.Answer == fleet.OverBudget && t.Exempt():
 		return a.Clock.Reached(last.At.Add(time.Second))
 	}
 	return a.Clock.Reached(last.At.Add(min(max(knockEvery, time.Duration(last.Tries)*time.Second/2), knockAtLeast)))

@@ -37,6 +37,11 @@ func Wear(face fleet.Face, claim api.Claim) fleet.Face {
 	return face
 }
 
+// Shields lists the keys that Wear sets.
+func Shields() []string {
+	return []string{corev1.LabelNodeExcludeBalancers, fleet.KeyExcludeFromRemediation, fleet.KeyScaleDownDisabled, fleet.KeyDoNotDisrupt}
+}
+
 // Shed returns the face of a node without its claim and what the claim changed.
 func Shed(face fleet.Face, claim api.Claim) fleet.Face {
 	face = undo(clone(face), claim.Changes)

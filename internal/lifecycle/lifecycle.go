@@ -54,10 +54,10 @@ type Next struct {
 	Release bool
 	// Apply means that the apply step should run once Claim is stored.
 	Apply bool
-	// Read asks for the version step, and Recount for an uncached list of the node's pods.
-	Read, Recount bool
-	Removals      []Removal
-	Wait          *api.Wait
+	// Reread asks for the version step, and Recount for an uncached list of the node's pods.
+	Reread, Recount bool
+	Removals        []Removal
+	Wait            *api.Wait
 	// Overdue means that the drain is past its deadline and goes on.
 	Overdue bool
 }
@@ -99,7 +99,7 @@ func (a *attempt) enter(phase api.UpgradePhase) {
 func (a *attempt) end(phase api.UpgradePhase, cause *api.Wait) {
 	a.enter(phase)
 	a.Claim.Cause, a.Claim.Retry = cause, a.Rollout.Retry()
-	a.Wait, a.Removals, a.Read, a.Recount, a.Overdue = cause, nil, false, false, false
+	a.Wait, a.Removals, a.Reread, a.Recount, a.Overdue = cause, nil, false, false, false
 }
 
 // fail ends the attempt. A node in an unknown state stays out of service and keeps its slot.

@@ -54,6 +54,9 @@ func (r Reading) Fresh(now time.Time) bool {
 	return r.Settled || (r.Have.Version != "" && now.Sub(r.Run.Ended) <= freshFor && !r.Run.Ended.Before(r.drainBegan))
 }
 
+// Due reports whether the version step has yet to be tried in this boot. No node fails for want of that.
+func (r Reading) Due() bool { return !r.Settled && r.Run.Tag == "" }
+
 // Unknown says why there is no version.
 func (r Reading) Unknown() *api.Wait {
 	if r.Run.Misses == 0 {
@@ -93,5 +96,5 @@ func Describe(r api.StepResult) string {
 
 // poll reads the version again, but not in a tight loop.
 func (a *attempt) poll() {
-	a.Next.Read = !a.Reading.Settled && a.Clock.Reached(a.Reading.Run.Ended.Add(pollEvery))
+	a.Reread = !a.Reading.Settled && a.Clock.Reached(a.Reading.Run.Ended.Add(pollEvery))
 }

@@ -104,8 +104,8 @@ func (a *attempt) restartTimedOut() {
 	switch {
 	case a.Abandon:
 		a.end(api.UpgradeCancelled, a.Stop)
-	case applied == nil && a.Node.Ready && !a.Reading.Fresh(a.Clock.Now) && a.Reading.Run.Misses == 0:
-		a.Next.Read = true
+	case a.Node.Ready && !a.Reading.Fresh(a.Clock.Now) && a.Reading.Run.Misses == 0:
+		a.Reread = true
 	case applied == nil && a.Node.Ready && a.unchanged() && a.Claim.Applies < maxBlindApplies:
 		a.enter(api.UpgradeDraining)
 	case applied != nil && !applied.Exited(0):

@@ -36,8 +36,8 @@ func (t Tenant) wave() int {
 // Spends reports whether evicting the pod would use its budget's allowance.
 func (t Tenant) Spends() bool { return t.Fate == fleet.Evictable && t.Budget != nil && t.Pod.Ready }
 
-// exempt reports whether the Eviction API lets the pod go without using a budget's allowance.
-func (t Tenant) exempt() bool {
+// Exempt reports whether the Eviction API lets the pod go without using a budget's allowance.
+func (t Tenant) Exempt() bool {
 	b := t.Budget
 	return b == nil || (!t.Pod.Ready && (b.AlwaysAllow || (b.Desired > 0 && b.Healthy >= b.Desired)))
 }

@@ -56,6 +56,7 @@ func (a *attempt) verify() {
 	switch {
 	case a.Abandon && a.after(min(a.Rollout.VerifyTimeout, a.Claim.RestartTimeout.Duration)):
 		a.end(api.UpgradeCancelled, a.Stop)
+	case a.Node.Ready && a.Reading.Due():
 	case a.after(a.Rollout.VerifyTimeout):
 		a.fail(api.ReasonVerifyTimeout, fmt.Sprintf("%s after its restart, %s", a.Rollout.VerifyTimeout, a.Wait.Message), true)
 	}

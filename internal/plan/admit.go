@@ -15,6 +15,10 @@ import (
 func (p *pass) admit(m *member) ([]lifecycle.Tenant, *placement.Trial, hope, *api.Wait) {
 	tenants, trial := lifecycle.Place(p.room(), m.pool.Rollout, m.node.Node, m.tenants)
 	h, wait := p.objection(m, tenants)
+	if wait == nil && len(trial.Stranded) > 0 {
+		ref := trial.Stranded[0].Pod.Ref()
+		h, wait = blocked, &api.Wait{Reason: api.ReasonNoRoom, Object: ref, Message: "the node is the only room for " + ref + ", whose drain is under way"}
+	}
 	if wait != nil {
 		trial.Undo()
 	}

@@ -24,7 +24,7 @@ func (p *pass) advance(m *member) {
 	}
 	next := lifecycle.Advance(lifecycle.Situation{
 		World: p.World, Rollout: pl.Rollout, Node: n.Node, Reading: m.reading, Tenants: m.tenants, RoundStart: pl.roundStart,
-		Stop: m.stop(), Abandon: pl.Aborted() || (!m.selected && n.Claim.Phase.Ended()), Yield: p.wanted(m), Recorded: p.recorded(m),
+		Stop: m.stop(), Abandon: m.abandoned(), Yield: p.wanted(m), Recorded: p.recorded(m),
 	})
 	m.await(moving, next.Wait)
 	if next.Overdue {
@@ -41,7 +41,7 @@ func (p *pass) advance(m *member) {
 	if next.Apply {
 		n.then = new(m.step(api.StepApply, lifecycle.ApplyTag(&next.Claim)))
 	}
-	if next.Read {
+	if next.Reread {
 		p.readVersion(m, true)
 	}
 	if next.Recount {
@@ -64,6 +64,13 @@ func (m *member) stop() *api.Wait {
 		return superseded("the target has changed")
 	}
 	return m.offLimits()
+}
+
+// abandoned reports whether the pool wants the node in no state. One that has
+// left the pool is seen through, and keeps its slot for as long as its failure counts.
+func (m *member) abandoned() bool {
+	phase, _ := m.outcome()
+	return m.pool.Aborted() || (!m.selected && m.node.Claim.Phase.Ended() && phase != api.UpgradeFailed)
 }
 
 // recorded reports whether the end of the member's claim is stored, or cannot be.

@@ -60,7 +60,7 @@ func (p *pass) decide() {
 	}
 	for _, pl := range p.pools {
 		p.collectStaging(pl)
-		pl.countFailures()
+		p.countFailures(pl)
 	}
 	p.placeDrains()
 	for _, pl := range p.pools {
@@ -70,10 +70,11 @@ func (p *pass) decide() {
 		p.advance(m)
 	}
 	for _, pl := range p.pools {
-		pl.countFailures()
+		p.countFailures(pl)
 		p.stage(pl)
 	}
 	p.startAll()
+	p.awaitOtherPools()
 	p.cancelStaging()
 	for _, pl := range p.pools {
 		p.keepRecords(pl)

@@ -74,6 +74,14 @@ type RolloutWrite struct {
 	Finalizers []string
 }
 
+// Object identifies what the write changes.
+func (w RolloutWrite) Object() fleet.Object {
+	if w.Status != nil {
+		return fleet.Named(fleet.StatusKind, w.Rollout.Name)
+	}
+	return fleet.Named(fleet.RolloutKind, w.Rollout.Name)
+}
+
 // Verdict is where one node stands in one rollout.
 type Verdict struct {
 	Rollout, Node string

@@ -24,6 +24,8 @@ func (m *member) state() api.NodeState {
 		return api.NodeCurrent
 	case phase == api.UpgradeFailed || (c != nil && c.Quarantined):
 		return api.NodeFailed
+	case m.node.ClaimError != "":
+		return api.NodeUpgrading
 	case held:
 		return api.NodeHeld
 	case m.standing == fleet.Unread && c == nil:
@@ -184,8 +186,14 @@ func (p *pass) guardPools() {
 		if pl.gone || want == pl.Guarded() || (want && (!pl.executes || pl.Deleting())) {
 			continue
 		}
-		pl.unsettled = true
-		if ok, _ := p.writable(fleet.Named(fleet.RolloutKind, pl.Name)); ok {
+		object := fleet.Named(fleet.RolloutKind, pl.Name)
+		ok, refusal := p.writable(object)
+		if p.Pending.Writes[object].Failures < patience {
+			pl.unsettled = true
+		} else {
+			pl.trouble = refusal
+		}
+		if ok {
 			finalizers := slices.DeleteFunc(slices.Clone(pl.Finalizers), func(f string) bool { return f == api.Finalizer })
 			if want {
 				finalizers = append(finalizers, api.Finalizer)

@@ -29,12 +29,12 @@ const (
 )
 
 func (p *pass) rankOf(m *member) rank {
-	switch u := m.latest(); {
+	switch {
 	case p.Pending.Engine.Host.Is(m.node.Node):
 		return rankOwn
 	case len(m.tenants) == 0:
 		return rankEmpty
-	case u != nil && u.Status.Phase == api.UpgradeCancelled && u.Status.Cause != nil && u.Status.Cause.Reason == api.ReasonDrainTimeout:
+	case p.timedOut(m):
 		return rankTimedOut
 	}
 	r := rankOrdinary
@@ -42,6 +42,17 @@ func (p *pass) rankOf(m *member) rank {
 		r = max(r, p.tenantRank(t))
 	}
 	return r
+}
+
+// timedOut reports whether the member's last drain ran out of time, unless that was for a budget that has opened since.
+func (p *pass) timedOut(m *member) bool {
+	u := m.latest()
+	if u == nil || u.Status.Phase != api.UpgradeCancelled || u.Status.Cause == nil || u.Status.Cause.Reason != api.ReasonDrainTimeout {
+		return false
+	}
+	return !slices.ContainsFunc(m.tenants, func(t lifecycle.Tenant) bool {
+		return t.Budget != nil && t.Budget.Ref() == u.Status.Cause.Object && p.Ledger.Allowance(t.Budget) > 0
+	})
 }
 
 func (p *pass) tenantRank(t lifecycle.Tenant) rank {
@@ -52,9 +63,7 @@ func (p *pass) tenantRank(t lifecycle.Tenant) rank {
 		return rankUncertain
 	case t.Fate == fleet.Leaving && t.Pod.Terminating() && p.Clock.Reached(t.Pod.Deadline.Add(time.Minute)):
 		return rankUncertain
-	case t.Fate != fleet.Evictable || t.Budget == nil:
-		return rankOrdinary
-	case !t.Pod.Ready && (t.Budget.AlwaysAllow || (t.Budget.Desired > 0 && t.Budget.Healthy >= t.Budget.Desired)):
+	case t.Fate != fleet.Evictable || t.Exempt():
 		return rankOrdinary
 	case t.Budget.Capacity() == 0 && p.Manager(t) == "":
 		return rankHopeless

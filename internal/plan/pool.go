@@ -32,8 +32,9 @@ type pool struct {
 	failures   int
 	// queue holds the members that may start once they are staged and have a slot.
 	queue []*member
-	// unsettled means that its finalizer is about to change.
+	// unsettled means that a write for no member is outstanding, and trouble that one keeps failing.
 	unsettled bool
+	trouble   *api.Wait
 }
 
 // node is one node, and what this decision makes of it.
@@ -189,60 +190,6 @@ func (pl *pool) counts(revision, retry string) bool {
 	return revision == pl.Revision && retry == pl.Retry()
 }
 
-// countFailures counts nodes that are gone too: a bad image may be what removed them.
-func (pl *pool) countFailures() {
-	failed := map[types.UID]bool{}
-	for uid, attempts := range pl.history {
-		failed[uid] = slices.ContainsFunc(attempts, func(u *api.NodeUpgrade) bool {
-			return u.Status.Phase == api.UpgradeFailed && pl.counts(u.Spec.Revision, u.Status.Retry)
-		})
-	}
-	for _, m := range pl.members {
-		if phase, _ := m.outcome(); phase == api.UpgradeFailed {
-			failed[m.node.UID] = true
-		}
-	}
-	pl.failures = 0
-	for _, is := range failed {
-		if is {
-			pl.failures++
-		}
-	}
-}
-
-func (pl *pool) halted() bool { return pl.failures >= pl.MaxFailures }
-
-// stop says why the pool gives back the nodes that it has not restarted.
-func (pl *pool) stop() *api.Wait {
-	switch {
-	case pl.Deleting():
-		return &api.Wait{Reason: api.ReasonAborted, Message: "the rollout was deleted"}
-	case pl.Aborted():
-		return &api.Wait{Reason: api.ReasonAborted, Message: "the rollout was aborted", Remedy: "To go on, run: refit resume " + pl.Name}
-	case pl.halted():
-		return &api.Wait{Reason: api.ReasonHalted, Message: "the rollout has reached maxFailures", Remedy: lifecycle.RetryRemedy(pl.Rollout)}
-	}
-	return nil
-}
-
-// standstill says why the pool starts no node.
-func (pl *pool) standstill() *api.Wait {
-	switch stop := pl.stop(); {
-	case stop != nil:
-		return stop
-	case pl.Spec.Paused:
-		return &api.Wait{Reason: api.ReasonPaused, Message: "the rollout is paused in its spec", Remedy: "Remove spec.paused."}
-	case pl.Paused():
-		return &api.Wait{Reason: api.ReasonPaused, Message: "the rollout is paused", Remedy: "To go on, run: refit resume " + pl.Name}
-	case !pl.executes:
-		return &api.Wait{
-			Reason: api.ReasonCannotExecute, Message: "the active engine may not run this rollout's Local steps",
-			Remedy: "Start the controller with --allow-local-commands, or stop it and use refit apply.",
-		}
-	}
-	return nil
-}
-
 // claim returns the pool's own claim on the node, as this decision leaves it.
 func (m *member) claim() *api.Claim {
 	if c := m.node.claim; c != nil && c.RolloutUID == m.pool.UID {
@@ -278,6 +225,9 @@ func (m *member) outcome() (api.UpgradePhase, *api.Wait) {
 	}
 	return "", nil
 }
+
+// unread reports whether the version step owes an answer, whatever the other fields say.
+func (m *member) unread() bool { return !m.reading.Settled && m.reading.Have.Version == "" }
 
 func (m *member) await(h hope, wait *api.Wait) { m.hope, m.wait = h, wait }
 

@@ -118,7 +118,7 @@ func (p *pass) closeStaleRecord(m *member) bool {
 		cause.Message = "the target has changed"
 	case m.standing == fleet.AtTarget:
 		cause.Message = "the node reached the target by other means"
-	case u.Status.Cause != nil && u.Status.Cause.Reason == api.ReasonVersionUnknown && m.standing != fleet.Unread,
+	case u.Status.Cause != nil && u.Status.Cause.Reason == api.ReasonVersionUnknown && !m.unread(),
 		u.Status.Cause != nil && u.Status.Cause.Reason == api.ReasonNewerThanTarget && (m.standing == fleet.Behind || m.pool.Spec.Target.AllowDowngrade):
 		p.edit(m, u.Spec).Status.Cause = nil
 		return false
@@ -154,10 +154,28 @@ func (p *pass) keepRecords(pl *pool) {
 	for _, uid := range slices.Sorted(maps.Keys(orphans)) {
 		if last := orphans[uid][len(orphans[uid])-1]; !last.Status.Phase.Ended() {
 			u := last.DeepCopy()
-			setPhase(u, api.UpgradeCancelled, &api.Wait{Reason: api.ReasonSuperseded, Message: "the node was deleted or has left the pool"}, p.Clock.Now, pl.Retry())
+			phase, cause := p.orphanEnd(u)
+			setPhase(u, phase, cause, p.Clock.Now, pl.Retry())
 			p.writeRecord(&RecordWrite{Upgrade: u})
+			pl.unsettled = true
 		}
 	}
+}
+
+// orphanEnd says how an open attempt ends whose node is no longer in the pool.
+func (p *pass) orphanEnd(u *api.NodeUpgrade) (api.UpgradePhase, *api.Wait) {
+	n := p.Fleet.Node(u.Spec.Node)
+	exists := n != nil && n.UID == u.Spec.NodeUID
+	if !exists && (u.Status.Phase == api.UpgradeRestarting || u.Status.Phase == api.UpgradeVerifying) {
+		return api.UpgradeCancelled, &api.Wait{Reason: api.ReasonNodeLost, Message: "the node was deleted in mid-restart"}
+	}
+	if pl := p.Fleet.Rollouts[u.Spec.Rollout]; exists && entered(u, api.UpgradeRestarting) {
+		// The upgrade itself may have changed the label that selected it.
+		if standing, _ := fleet.Compare(p.Read(pl, n).Have, u.Spec.Target); standing == fleet.AtTarget {
+			return api.UpgradeSucceeded, nil
+		}
+	}
+	return api.UpgradeCancelled, &api.Wait{Reason: api.ReasonSuperseded, Message: "the node was deleted or has left the pool"}
 }
 
 func (p *pass) mirror(m *member, c *api.Claim) {

@@ -3,9 +3,11 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
 )
 
 // screen sorts out the members that nobody is working on: each is done, waits
@@ -54,8 +56,8 @@ func (p *pass) obstacle(m *member) (hope, *api.Wait) {
 		}
 		return blocked, wait
 	}
-	if m.standing == fleet.Unread && !m.reading.Settled {
-		return p.unread(m)
+	if m.unread() {
+		return p.awaitVersion(m)
 	}
 	if wait := pl.standstill(); wait != nil {
 		return shelved, wait
@@ -83,6 +85,10 @@ func (p *pass) obstacle(m *member) (hope, *api.Wait) {
 // offLimits says why a node must not be restarted, whatever its version.
 func (m *member) offLimits() *api.Wait {
 	n := m.node
+	if n.ClaimError != "" {
+		return &api.Wait{Reason: api.ReasonUnreadableClaim, Object: n.Ref(), Message: "the node's claim cannot be read: " + n.ClaimError,
+			Remedy: "Use the Refit that wrote it. Or uncordon the node and remove " + api.AnnotationClaim + " and what Refit set: " + strings.Join(lifecycle.Shields(), ", ")}
+	}
 	if key, reason, held := n.Hold(); held {
 		return &api.Wait{Reason: api.ReasonHeld, Object: n.Ref(), Message: fmt.Sprintf("the node is held by %s=%q", key, reason),
 			Remedy: "To release it, run: kubectl annotate node " + n.Name + " " + key + "-"}
@@ -90,15 +96,11 @@ func (m *member) offLimits() *api.Wait {
 	if sign := n.Remover(); sign != "" {
 		return &api.Wait{Reason: api.ReasonBeingRemoved, Object: n.Ref(), Message: "somebody else is removing the node: it has " + sign}
 	}
-	if n.ClaimError != "" {
-		return &api.Wait{Reason: api.ReasonUnreadableClaim, Object: n.Ref(), Message: "the node's claim cannot be read: " + n.ClaimError,
-			Remedy: "Use the Refit that wrote it, or remove the annotation " + api.AnnotationClaim + " and uncordon the node."}
-	}
 	return nil
 }
 
-// unread handles the third answer of the version step: neither "current" nor "outdated".
-func (p *pass) unread(m *member) (hope, *api.Wait) {
+// awaitVersion handles the third answer of the version step: neither "current" nor "outdated".
+func (p *pass) awaitVersion(m *member) (hope, *api.Wait) {
 	run, wait := m.reading.Run, m.reading.Unknown()
 	if run.Misses > 0 {
 		p.notePending(m, wait, &run.Result)
@@ -147,7 +149,7 @@ func (p *pass) remediationWarning(m *member) *api.Wait {
 	if system == "" || !due || m.pool.InPlace.Restart != api.RestartReboot {
 		return nil
 	}
-	return &api.Wait{Reason: api.ReasonRemediationRisk,
+	return &api.Wait{Reason: api.ReasonRemediationRisk, Object: "health checker " + system,
 		Message: system + " may replace a machine that is slow to reboot, and Refit cannot suspend that from this cluster",
 		Remedy:  "Suspend the machine health check, or give it a timeout longer than a reboot."}
 }

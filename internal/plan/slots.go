@@ -17,14 +17,12 @@ type usage struct {
 	down, working int
 }
 
-// usage leaves one node out of the count, as if it had been given back.
+// usage leaves one node out of the count, as if it had been given back. A claimed
+// node counts even if its upgrade has changed the label that selected it.
 func (pl *pool) usage(without *node) usage {
 	var u usage
 	for _, m := range pl.members {
 		n := m.node
-		if !m.selected {
-			continue
-		}
 		if n == without {
 			if !n.Ready || !n.Claim.Changes.Cordon {
 				u.down++
@@ -85,7 +83,7 @@ func (pl *pool) noSlot() *api.Wait {
 		Message: fmt.Sprintf("no slot is free in %s: maxUnavailable is %d of %d", pl.Name, pl.limit, pl.size)}
 	var others []string
 	for _, m := range pl.members {
-		if why := m.node.outOfService(); why != "" && m.selected {
+		if why := m.node.outOfService(); why != "" {
 			others = append(others, m.node.Name+" "+why)
 		}
 	}
@@ -117,7 +115,7 @@ func (n *node) outOfService() string {
 // member's slot. It is only worth asking about a drain that is late.
 func (p *pass) wanted(m *member) bool {
 	c := m.node.Claim
-	if c.Phase != api.UpgradeDraining || c.Quarantined || p.Clock.Now.Before(c.Started.Add(m.pool.DrainTimeout)) {
+	if c.Phase != api.UpgradeDraining || c.Quarantined || !p.Late(m.pool.Rollout, c) {
 		return false
 	}
 	now, then := newSlots(nil), newSlots(m.node)

@@ -79,12 +79,7 @@ func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*m
 			m.await(blocked, later(m))
 			continue
 		}
-		tenants, trial, h, wait := p.admit(m)
-		if wait == nil && len(trial.Stranded) > 0 {
-			ref := trial.Stranded[0].Pod.Ref()
-			h, wait = blocked, &api.Wait{Reason: api.ReasonNoRoom, Object: ref, Message: "the node is the only room for " + ref + ", whose drain is under way"}
-			trial.Undo()
-		}
+		tenants, _, h, wait := p.admit(m)
 		if wait != nil {
 			m.await(h, wait)
 			if busy || h == moving {
@@ -114,6 +109,25 @@ func (p *pass) startAll() {
 	slices.SortStableFunc(pools, func(a, b *pool) int { return compareBool(hosts(a), hosts(b)) })
 	for _, pl := range pools {
 		p.start(pl)
+	}
+}
+
+// awaitOtherPools keeps a pool from reading as blocked while another pool's
+// nodes may be using the slots, budgets or room that it needs.
+func (p *pass) awaitOtherPools() {
+	contended := []api.Reason{api.ReasonNoSlot, api.ReasonNoRoom, api.ReasonBudgetReserved, api.ReasonBudgetExhausted, api.ReasonLastReplica}
+	active := slices.DeleteFunc(slices.Clone(p.pools), func(pl *pool) bool {
+		return !slices.ContainsFunc(pl.members, func(m *member) bool { return m.hope == moving && (m.starting || m.claim() != nil) })
+	})
+	for _, pl := range p.pools {
+		if len(active) == 0 || slices.Contains(active, pl) {
+			continue
+		}
+		for _, m := range pl.queue {
+			if m.hope == blocked && slices.Contains(contended, m.wait.Reason) {
+				m.hope = moving
+			}
+		}
 	}
 }
 
@@ -152,7 +166,7 @@ func (p *pass) begin(m *member, tenants []lifecycle.Tenant) {
 func (p *pass) surveyed(pl *pool) bool {
 	return !slices.ContainsFunc(pl.members, func(m *member) bool {
 		run := p.Pending.Runs[m.key(api.StepVersion)]
-		if m.standing != fleet.Unread || m.reading.Settled || m.node.Claim != nil || run.Tag != "" {
+		if !m.unread() || m.node.Claim != nil || run.Tag != "" {
 			return false
 		}
 		return run.Running == "" || !p.Clock.Reached(run.Started.Add(readingGrace))

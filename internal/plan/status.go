@@ -48,7 +48,7 @@ func (p *pass) report(pl *pool) {
 	}
 	var cause *api.Wait
 	status.Phase, cause = pl.phase(status)
-	if pl.size == 0 {
+	if cause != nil && (cause == pl.trouble || len(pl.members) == 0) {
 		status.Waits = []api.WaitGroup{{Wait: *cause}}
 	}
 	p.writeStatus(pl, status, cause)
@@ -86,12 +86,13 @@ func (pl *pool) phase(status api.NodeRolloutStatus) (api.RolloutPhase, *api.Wait
 	switch still := pl.standstill(); {
 	case pl.SelectorError != "":
 		return api.RolloutBlocked, &api.Wait{Reason: api.ReasonInvalidSelector, Message: "nodeSelector is not valid: " + pl.SelectorError}
+	case pl.trouble != nil && len(status.Active) == 0:
+		return api.RolloutBlocked, pl.trouble
 	case best >= overdue || (unsettled && pl.tended()):
-		if pl.size == 0 {
-			late = pl.noNodes()
-		}
 		return api.RolloutProgressing, late
-	case pl.size == 0:
+	case len(pl.members) == 0 && pl.halted():
+		return api.RolloutHalted, still
+	case len(pl.members) == 0 && !pl.upgradedAny():
 		return api.RolloutBlocked, pl.noNodes()
 	case best == done && (pl.tended() || status.Nodes.Current == status.Nodes.Total):
 		return api.RolloutComplete, nil
@@ -107,6 +108,16 @@ func (pl *pool) phase(status api.NodeRolloutStatus) (api.RolloutPhase, *api.Wait
 		return api.RolloutBlocked, first
 	}
 	return api.RolloutIncomplete, first
+}
+
+// upgradedAny tells a selector that is wrong from one whose nodes have all been upgraded out of it.
+func (pl *pool) upgradedAny() bool {
+	for _, attempts := range pl.history {
+		if u := attempts[len(attempts)-1]; u.Status.Phase == api.UpgradeSucceeded && u.Spec.Revision == pl.Revision {
+			return true
+		}
+	}
+	return false
 }
 
 func (pl *pool) noNodes() *api.Wait {
@@ -186,14 +197,20 @@ func (m *member) urgency(w api.Wait) int {
 func (p *pass) writeStatus(pl *pool, status api.NodeRolloutStatus, cause *api.Wait) {
 	old := pl.Status
 	status.Conditions = p.conditions(pl, status, cause)
-	if equality.Semantic.DeepEqual(old, status) || slices.ContainsFunc(p.out.Rollouts, func(w RolloutWrite) bool { return w.Rollout == pl.Rollout }) {
+	if equality.Semantic.DeepEqual(old, status) || p.guarding(pl) {
 		return
 	}
-	object := fleet.Named(fleet.RolloutKind, pl.Name)
+	object := fleet.Named(fleet.StatusKind, pl.Name)
 	news := old.Phase != status.Phase || old.ObservedGeneration != status.ObservedGeneration || old.ObservedRequest != status.ObservedRequest
 	if ok, _ := p.writable(object); ok && (news || p.Clock.Reached(p.Pending.Writes[object].At.Add(statusEvery))) {
 		p.out.Rollouts = append(p.out.Rollouts, RolloutWrite{Rollout: pl.Rollout, Status: &status})
 	}
+}
+
+// guarding reports whether a write of the finalizer is under way, with which one of the status would conflict.
+func (p *pass) guarding(pl *pool) bool {
+	return p.Pending.Writes[fleet.Named(fleet.RolloutKind, pl.Name)].InFlight ||
+		slices.ContainsFunc(p.out.Rollouts, func(w RolloutWrite) bool { return w.Rollout == pl.Rollout })
 }
 
 // conditions is the one place where a phase becomes conditions.

@@ -72,7 +72,9 @@ func TestAClaimOfFormat1OpensWholeAndIsUndone(t *testing.T) {
 func TestAnUnreadableClaimKeepsItsNodeAndItsSlot(t *testing.T) {
 	for _, claim := range []string{`{"format":2}`, "{", ""} {
 		w := newWorld(t, 1, 3)
-		w.editNode("n00", func(n *fleet.Node) { n.Annotations = map[string]string{api.AnnotationClaim: claim} })
+		w.editNode("n00", func(n *fleet.Node) {
+			n.Annotations = map[string]string{api.AnnotationClaim: claim, fleet.KeyDoNotDisrupt: "true"}
+		})
 		w.addRollout("pool", 1, nil)
 		w.untilPhase("pool", api.RolloutBlocked)
 		w.requireWait("n00", api.ReasonUnreadableClaim)

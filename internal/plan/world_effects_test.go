@@ -24,7 +24,7 @@ func (w *world) perform(d plan.Decision) {
 		w.write(fleet.Named(fleet.UpgradeKind, r.Upgrade.Name), fleet.Write{Upgrade: r.Upgrade}, func() { w.putRecord(r) })
 	}
 	for _, r := range d.Rollouts {
-		w.write(fleet.Named(fleet.RolloutKind, r.Rollout.Name), fleet.Write{}, func() { w.patchRollout(r) })
+		w.write(r.Object(), fleet.Write{}, func() { w.patchRollout(r) })
 	}
 	for _, r := range d.Removals {
 		pending.Evictions[r.Pod.UID] = r.Eviction
@@ -57,7 +57,7 @@ func (w *world) write(o fleet.Object, intent fleet.Write, store func()) {
 	intent.InFlight, intent.At, intent.Failures, intent.Err = true, last.At, last.Failures, last.Err
 	pending.Writes[o] = intent
 	w.after(w.latency(), func() {
-		if n := intent.Node; n != nil && n.Unschedulable && w.machines[n.Name].guarded {
+		if n := intent.Node; (n != nil && n.Unschedulable && w.machines[n.Name].guarded) || (o.Kind == fleet.RolloutKind && w.noFinalizers) {
 			pending.Writes[o] = fleet.Write{At: w.now, Failures: last.Failures + 1, Err: "denied"}
 			return
 		}
@@ -147,7 +147,7 @@ func (w *world) run(pending *fleet.Pending, s plan.Step) {
 	n := w.fleet.Nodes()[i]
 	m, takes, result := w.machines[n.Name], w.latency(), api.StepResult{Step: s.Key.Step, End: api.StepExited}
 	switch {
-	case m.away:
+	case m.away || (m.mute && s.Key.Step == api.StepVersion):
 		result.ExitCode = api.ExitConnectionLost
 	case s.Key.Step == api.StepStage:
 		m.stages, takes = m.stages+1, stageTime
@@ -177,6 +177,9 @@ func (w *world) reboot(n *fleet.Node, version string) {
 		}
 		if stored := w.fleet.Node(n.Name); stored != nil && stored.UID == n.UID {
 			w.editNode(n.Name, func(n *fleet.Node) { n.BootID = w.next() })
+			if m.booted != nil {
+				m.booted(n.Name)
+			}
 		}
 	})
 }

@@ -40,6 +40,8 @@ type world struct {
 	// stopped is when the next engine takes over after a crash.
 	stopped time.Time
 	last    plan.Decision
+	// noFinalizers means that admission refuses to change a rollout.
+	noFinalizers bool
 
 	moves    int
 	cordoned []string
@@ -54,6 +56,9 @@ type machine struct {
 	version          string
 	away, fallsBack  bool
 	stages, restarts int
+	// mute means that its version step fails, and booted is what happens to its node after a reboot.
+	mute   bool
+	booted func(name string)
 	// guarded means that admission refuses to cordon its node.
 	guarded bool
 }
@@ -128,10 +133,12 @@ func (w *world) editRollout(name string, edit func(*api.NodeRollout)) {
 }
 
 // crash loses all that the engine knows. Its acts in flight still happen.
-func (w *world) crash() {
+func (w *world) crash() { w.crashFor(12 * time.Second) }
+
+func (w *world) crashFor(d time.Duration) {
 	host := w.pending.Engine.Host
-	w.pending, w.stopped = fleet.NewPending(), w.now.Add(12*time.Second)
-	w.pending.Engine.Host = host
+	w.pending, w.stopped = fleet.NewPending(), w.now.Add(d)
+	w.pending.Engine.Host, w.pending.Engine.Since = host, w.stopped
 }
 
 // step makes one decision and moves the clock to the next moment at which anything can change.
@@ -190,12 +197,12 @@ func (w *world) verdict(node string) plan.Verdict {
 	return w.last.Verdicts[i]
 }
 
-// requireClean checks that no temporary change is left on any node but these.
-func (w *world) requireClean(cordonedByOthers ...string) {
+// requireClean checks that no temporary change is left on any node.
+func (w *world) requireClean() {
 	w.t.Helper()
 	for _, n := range w.fleet.Nodes() {
 		_, excluded := n.Labels[corev1.LabelNodeExcludeBalancers]
-		if n.Unschedulable != slices.Contains(cordonedByOthers, n.Name) || len(n.Taints) > 0 || len(n.Annotations) > 0 || excluded {
+		if n.Unschedulable || len(n.Taints) > 0 || len(n.Annotations) > 0 || excluded {
 			w.t.Errorf("%s is left with %+v", n.Name, n.Face)
 		}
 	}

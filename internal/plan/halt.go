@@ -1,0 +1,86 @@
+package plan
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/lifecycle"
+)
+
+// countFailures counts nodes that are gone too: a bad image may be what removed them.
+func (p *pass) countFailures(pl *pool) {
+	failed := map[types.UID]bool{}
+	for uid, attempts := range pl.history {
+		failed[uid] = slices.ContainsFunc(attempts, func(u *api.NodeUpgrade) bool {
+			return u.Status.Phase == api.UpgradeFailed && pl.counts(u.Spec.Revision, u.Status.Retry)
+		})
+	}
+	for _, m := range pl.members {
+		if phase, _ := m.outcome(); phase == api.UpgradeFailed {
+			failed[m.node.UID] = true
+		}
+	}
+	// One node that is deleted in mid-restart may be chance. More may be a health
+	// check removing machines that do not boot, before restartTimeout can tell.
+	pl.failures = max(p.lostNodes(pl)-1, 0)
+	for _, is := range failed {
+		if is {
+			pl.failures++
+		}
+	}
+}
+
+// lostNodes counts the nodes that were deleted in mid-restart and have not come back at the target.
+func (p *pass) lostNodes(pl *pool) int {
+	lost := 0
+	for uid, attempts := range pl.history {
+		u := attempts[len(attempts)-1]
+		if n := p.Fleet.Node(u.Spec.Node); n != nil && (n.UID == uid || n.Labels[pl.RevisionLabel()] == pl.Revision) {
+			continue
+		}
+		cause, retry := u.Status.Cause, u.Status.Retry
+		if !u.Status.Phase.Ended() {
+			_, cause = p.orphanEnd(u)
+			retry = pl.Retry()
+		}
+		if cause != nil && cause.Reason == api.ReasonNodeLost && pl.counts(u.Spec.Revision, retry) {
+			lost++
+		}
+	}
+	return lost
+}
+
+func (pl *pool) halted() bool { return pl.failures >= pl.MaxFailures }
+
+// stop says why the pool gives back the nodes that it has not restarted.
+func (pl *pool) stop() *api.Wait {
+	switch {
+	case pl.Deleting():
+		return &api.Wait{Reason: api.ReasonAborted, Message: "the rollout was deleted"}
+	case pl.Aborted():
+		return &api.Wait{Reason: api.ReasonAborted, Message: "the rollout was aborted", Remedy: "To go on, run: refit resume " + pl.Name}
+	case pl.halted():
+		return &api.Wait{Reason: api.ReasonHalted, Message: "the rollout has reached maxFailures", Remedy: lifecycle.RetryRemedy(pl.Rollout)}
+	}
+	return nil
+}
+
+// standstill says why the pool starts no node.
+func (pl *pool) standstill() *api.Wait {
+	switch stop := pl.stop(); {
+	case stop != nil:
+		return stop
+	case pl.Spec.Paused:
+		return &api.Wait{Reason: api.ReasonPaused, Message: "the rollout is paused in its spec", Remedy: "Remove spec.paused."}
+	case pl.Paused():
+		return &api.Wait{Reason: api.ReasonPaused, Message: "the rollout is paused", Remedy: "To go on, run: refit resume " + pl.Name}
+	case !pl.executes:
+		return &api.Wait{
+			Reason: api.ReasonCannotExecute, Message: "the active engine may not run this rollout's Local steps",
+			Remedy: "Start the controller with --allow-local-commands, or stop it and use refit apply.",
+		}
+	}
+	return nil
+}
