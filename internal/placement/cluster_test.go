@@ -76,7 +76,7 @@ func tainted(key string, effect corev1.TaintEffect) nodeOption {
 }
 
 func labelled(key, value string) nodeOption { return func(n *fleet.Node) { n.Labels[key] = value } }
-func without(key string) nodeOption         { return func(n *fleet.Node) { delete(n.Labels, key) } }
+func zoneless(n *fleet.Node)                { delete(n.Labels, zone) }
 
 func offering(name corev1.ResourceName, amount int64) nodeOption {
 	return func(n *fleet.Node) { n.Allocatable[name] = amount }

@@ -227,13 +227,6 @@ func (c *cluster) why(node string) view.Why {
 	return why
 }
 
-func (c *cluster) statusText(rollout string) string {
-	c.t.Helper()
-	text, err := c.ask("status", rollout)
-	c.must(err)
-	return text
-}
-
 func (c *cluster) status(rollout string) view.Rollout {
 	c.t.Helper()
 	status, err := askJSON[view.Status](c, "status", rollout)

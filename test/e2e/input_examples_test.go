@@ -150,11 +150,12 @@ func TestServerValidatesRollouts(t *testing.T) {
 	})
 
 	const spare = "maxFailures: 1"
+	_, inPlace, _ := strings.Cut(inputManifest, "  inPlace:")
 	for _, tt := range []struct{ name, old, new, want string }{
 		{"long name", "name: workers", "name: " + strings.Repeat("w", 64), "at most 63 characters"},
 		{"empty target", `version: "2"`, "allowDowngrade: true", "at least one of version"},
 		{"short kubelet version", `version: "2"`, "kubeletVersion: v1.34", "must be a full version"},
-		{"no inPlace", inputManifest[strings.Index(inputManifest, "  inPlace:"):], "", "spec.inPlace"},
+		{"no inPlace", "  inPlace:" + inPlace, "", "spec.inPlace"},
 		{"no version step", "      version: touch ran; echo 1\n", "", "is required with target.version"},
 		{"blank apply step", "apply: touch ran", `apply: " "`, "must not be empty"},
 		{"no slot", spare, "maxUnavailable: 0", "whole number from 1"},

@@ -70,7 +70,7 @@ func TestOneNodeClusterRestartsOnceAndEndsUncordoned(t *testing.T) {
 
 	// The reboot takes the engine with it, and the next one starts on the way up.
 	apply := c.orderApplyFrom(pod, file)
-	c.slotAwaitRestarts(1, "only")
+	c.slotAwaitRestart("only")
 	apply.kill()
 	machine.Up()
 	c.orderApplyFrom(pod, file).wantExit(0)

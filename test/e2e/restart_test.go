@@ -31,7 +31,7 @@ func TestRebootingNodeStillReadsReady(t *testing.T) {
 		slotBefore(api.StepApply, installed.add("$REFIT_NODE")),
 		slotBefore(api.StepVersion, fmt.Sprintf(`if grep -qx "$REFIT_NODE" '%s'; then echo %s; exit; fi`, installed.path, newVersion))))
 
-	first := c.slotAwaitRestarts(1, nodes...)[0]
+	first := c.slotAwaitRestart(nodes...)
 	c.slotStayCordoned(nodes, first)
 	c.Machine(slotsExcept(nodes, first)[0]).SetFaults(sandbox.Faults{})
 	c.Machine(first).Up()
@@ -144,7 +144,7 @@ func TestRestartOfAService(t *testing.T) {
 	c.slotCase("is done only at the target", func(c *cluster) {
 		nodes := c.slotPool("slow", sandbox.NodeSpec{Faults: sandbox.Faults{NeverReturns: true}})
 		apply := c.startApply(c.rolloutFile(forPool("slow"), c.restartOnlyService))
-		c.slotAwaitRestarts(1, nodes...)
+		c.slotAwaitRestart(nodes...)
 		c.slotStayCordoned(nodes, nodes...)
 		c.Machine(nodes[0]).Up()
 		apply.wantExit(0)

@@ -35,7 +35,7 @@ func (c *cluster) restartWithDaemon(pool string) (apply *process, node string, a
 	set.Spec.UpdateStrategy.Type = appsv1.OnDeleteDaemonSetStrategyType
 	c.deploy(set)
 	apply = c.startApply(c.rolloutFile(forPool(pool)))
-	c.slotAwaitRestarts(1, node)
+	c.slotAwaitRestart(node)
 	return apply, node, agent
 }
 
@@ -73,7 +73,7 @@ func TestUsableMeansCSIDriversAndStartupTaints(t *testing.T) {
 		c.apply(c.rolloutFile(forPool("never"), slotFailures(2), func(r *api.NodeRollout) {
 			r.Spec.Verify.Timeout = &metav1.Duration{Duration: time.Second}
 		}), "--wait", "2s").wantExit(1).wantOutput(sandbox.StartupTaintKey)
-		failed := c.slotAwaitRestarts(1, nodes...)[0]
+		failed := c.slotAwaitRestart(nodes...)
 		c.slotWantKept(failed)
 		c.wantNotRestarted(slotsExcept(nodes, failed)...)
 	})

@@ -106,7 +106,7 @@ func TestHaltGivesBackADrainAndFinishesARestart(t *testing.T) {
 	gate := c.newStepGate()
 	apply := c.startApply(c.rolloutFile(atOnce(3), slotBefore(api.StepApply, `if [ "$REFIT_NODE" = failing ]; then `+gate.script()+"exit 1; fi")))
 
-	c.slotAwaitRestarts(1, nodes...)
+	c.slotAwaitRestart(nodes...)
 	c.awaitPhase("draining", api.UpgradeDraining)
 	gate.await(1)
 	gate.open()

@@ -87,16 +87,16 @@ func (c *cluster) slotRestartOrder(nodes ...string) []string {
 	return order
 }
 
-// slotAwaitRestarts waits for this many restarts among the nodes, and returns their order.
-func (c *cluster) slotAwaitRestarts(count int, nodes ...string) []string {
+// slotAwaitRestart waits for the first restart among the nodes, and returns its node.
+func (c *cluster) slotAwaitRestart(nodes ...string) string {
 	c.t.Helper()
-	c.eventually(fmt.Sprintf("%d restarts have begun", count), func() error {
-		if order := c.slotRestartOrder(nodes...); len(order) < count {
-			return fmt.Errorf("only those of %v have", order)
+	c.eventually("a restart has begun", func() error {
+		if len(c.slotRestartOrder(nodes...)) == 0 {
+			return fmt.Errorf("none of %v has", nodes)
 		}
 		return nil
 	})
-	return c.slotRestartOrder(nodes...)
+	return c.slotRestartOrder(nodes...)[0]
 }
 
 // slotStayCordoned checks that, for a while, just these among a pool's nodes are cordoned.

@@ -51,7 +51,7 @@ func TestNodeThatHoldsASlotIsDeleted(t *testing.T) {
 	lose := func(c *cluster, pool string) (apply *process, lost string, nodes []string) {
 		nodes = c.slotPool(pool, slotAlike(2, sandbox.NodeSpec{Faults: sandbox.Faults{NeverReturns: true}})...)
 		apply = c.startApply(c.rolloutFile(forPool(pool)))
-		lost = c.slotAwaitRestarts(1, nodes...)[0]
+		lost = c.slotAwaitRestart(nodes...)
 		c.Machine(slotsExcept(nodes, lost)[0]).SetFaults(sandbox.Faults{})
 		return apply, lost, nodes
 	}
@@ -95,7 +95,7 @@ func TestNodeThatNeverComesBackKeepsItsSlot(t *testing.T) {
 	file := c.rolloutFile(slotFailures(3), slotRestartTimeout(time.Second))
 
 	c.apply(file, "--wait", "3s").wantExit(1).wantOutput("did not come back")
-	lost := c.slotAwaitRestarts(1, nodes...)[0]
+	lost := c.slotAwaitRestart(nodes...)
 	rest := slotsExcept(nodes, lost)
 	c.slotWantKept(lost)
 	c.wantUntouched(rest...)

@@ -123,12 +123,12 @@ func (w *world) addWorkload() {
 			Labels:    map[string]string{"app": app, "hash": pick(w.dice, "old", "new")},
 		}}
 		p.Spec.NodeName = w.anyNode()
-		switch {
+		switch roll := w.IntN(100); {
 		case i == 0:
 			p.Spec.NodeName = pick(w.dice, w.victims...)
-		case w.chance(10):
+		case roll < 10:
 			p.Labels[leaving] = "true"
-		case w.chance(10):
+		case roll < 20:
 			p.Status.Phase = pick(w.dice, corev1.PodSucceeded, corev1.PodFailed)
 		}
 		if stateful {

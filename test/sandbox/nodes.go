@@ -20,7 +20,7 @@ import (
 	"refit.dev/refit/test/kubebin"
 )
 
-// OSImagePrefix, followed by the running version, is a node's osImage.
+// OSImagePrefix and then the running version are a node's osImage.
 const OSImagePrefix = "Sandbox OS "
 
 // NodeSpec describes a simulated node and its machine. Only Name is required.
