@@ -26,7 +26,9 @@ func TestDrainTwoBudgetsSelectOnePod(t *testing.T) {
 	shared, web := workload.App{Name: "shared"}, workload.App{Name: "web"}
 	first, second := shared.MaxUnavailable("1"), shared.MaxUnavailable("1")
 	first.Name, second.Name = "first-budget", "second-budget"
-	c.drainPlace("overlap", shared.Deployment(), first, second)
+	c.drainPlace("overlap", shared.Deployment(), first)
+	// The disruption controller tells only one budget of a change to a pod.
+	c.deploy(second)
 	c.drainPlace("plain", web.Deployment())
 	pod := c.drainPod(shared)
 	err := c.Client.PolicyV1().Evictions(pod.Namespace).Evict(c.ctx(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: pod.Namespace}})

@@ -100,7 +100,7 @@ func TestDrainBoundPodsExceedTheirBudget(t *testing.T) {
 	c.startJudge()
 
 	file := c.rolloutFile()
-	c.apply(file, "--wait", "1s").wantExit(3)
+	c.apply(file, "--wait", "1s").wantExit(1)
 	c.awaitWhy("worker", api.ReasonBudgetTooTight, "default/pair")
 	c.wantUntouched("worker")
 

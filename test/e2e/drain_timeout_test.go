@@ -128,7 +128,9 @@ func TestDrainTimeoutForce(t *testing.T) {
 	shared := workload.App{Name: "shared"}
 	second := shared.MaxUnavailable("1")
 	second.Name = "second-budget"
-	c.drainPlace("overlap", shared.Deployment(), shared.MaxUnavailable("1"), second)
+	c.drainPlace("overlap", shared.Deployment(), shared.MaxUnavailable("1"))
+	// The disruption controller tells only one budget of a change to a pod.
+	c.deploy(second)
 	want := []string{c.drainPod(shared).Name, c.drainPod(stuck).Name}
 
 	run := c.startApply(c.rolloutFile(atOnce(2), drainTimeout(time.Hour, api.TimeoutForce)))

@@ -159,7 +159,7 @@ func TestHealthCheckerThatCannotBeSuspended(t *testing.T) {
 		}}.StatefulSet())
 		c.startJudge()
 
-		c.apply(c.rolloutFile(forPool("data")), "--wait", "1s").wantExit(3).wantOutput("default/db-0", "onRemediationRisk")
+		c.apply(c.rolloutFile(forPool("data")), "--wait", "1s").wantExit(1).wantOutput("default/db-0", "onRemediationRisk")
 		c.wantUntouched(nodes...)
 
 		c.apply(c.rolloutFile(forPool("data"), func(r *api.NodeRollout) { r.Spec.InPlace.OnRemediationRisk = api.RiskProceed })).wantExit(0)

@@ -59,7 +59,7 @@ func TestTwoRolloutsSelectOneNode(t *testing.T) {
 			r.Spec.NodeSelector.MatchLabels = map[string]string{"gpu": "true"}
 			r.Spec.Target.Version = "3"
 		})
-		c.apply(c.rolloutFile(forPool("split")), "-f", gpu, "--wait", "1s").wantExit(3).
+		c.apply(c.rolloutFile(forPool("split")), "-f", gpu, "--wait", "1s").wantExit(1).
 			wantOutput("the rollout gpu selects the node too", "the rollout split selects the node too")
 		c.wantUntouched(nodes[0])
 		c.slotWantNotStaged(nodes[0])

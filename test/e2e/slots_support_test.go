@@ -185,9 +185,15 @@ type slotHistory struct {
 
 func (c *cluster) newSlotHistory() *slotHistory {
 	c.t.Helper()
-	w, err := c.Client.CoreV1().Nodes().Watch(c.ctx(), metav1.ListOptions{})
+	// A watch without a resource version waits for the server's cache to be current, which etcd 3.4 cannot confirm.
+	list, err := c.Client.CoreV1().Nodes().List(c.ctx(), metav1.ListOptions{})
+	c.must(err)
+	w, err := c.Client.CoreV1().Nodes().Watch(c.ctx(), metav1.ListOptions{ResourceVersion: list.ResourceVersion})
 	c.must(err)
 	h, done := &slotHistory{c: c}, make(chan struct{})
+	for i := range list.Items {
+		h.versions = append(h.versions, &list.Items[i])
+	}
 	go func() {
 		defer close(done)
 		for event := range w.ResultChan() {
