@@ -20,8 +20,10 @@ import (
 const (
 	podWorkers  = 16
 	nodeWorkers = 4
-	retryDelay  = 200 * time.Millisecond
-	byNode      = "node"
+	// Real kubelets do not queue behind each other. With too few of these, a busy API server makes healthy nodes NotReady.
+	leaseWorkers = 32
+	retryDelay   = 200 * time.Millisecond
+	byNode       = "node"
 	// policyDenial is the type of cause that an admission policy gives.
 	policyDenial = ""
 )
@@ -70,7 +72,7 @@ func (c *Cluster) startKubelet(ctx context.Context) error {
 	c.own(k)
 	k.podQueue = k.startWorkers(podWorkers, k.syncPod)
 	k.nodeQueue = k.startWorkers(nodeWorkers, k.syncNode)
-	k.leaseQueue = k.startWorkers(1, k.renewLease)
+	k.leaseQueue = k.startWorkers(leaseWorkers, k.renewLease)
 	if err := k.watch(ctx); err != nil {
 		return err
 	}

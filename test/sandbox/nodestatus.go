@@ -76,7 +76,7 @@ func (k *kubelet) renewLease(ctx context.Context, name cache.ObjectName) error {
 	return nil
 }
 
-// writeLease runs only in the one lease worker, which owns m.lease.
+// writeLease owns m.lease: the queue gives a machine to one worker at a time.
 func (m *Machine) writeLease(ctx context.Context) error {
 	leases := m.kubelet.client.CoordinationV1().Leases(corev1.NamespaceNodeLease)
 	lease, err := m.lease, error(nil)
