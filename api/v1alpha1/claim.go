@@ -20,6 +20,8 @@ type Claim struct {
 	From Versions `json:"from,omitzero"`
 	// BootID is the boot in which the attempt began.
 	BootID string `json:"bootID,omitempty"`
+	// Purpose is what the node is drained for. It is empty for an upgrade in place.
+	Purpose Purpose `json:"purpose,omitempty"`
 	// Restart is what the apply step restarts.
 	Restart Restart `json:"restart"`
 	// RestartTimeout is kept here because the rollout may be deleted in mid-restart.
@@ -50,12 +52,27 @@ type Claim struct {
 	Changes Changes `json:"changes,omitzero"`
 }
 
+// Purpose is what a node is drained for, other than a restart. The rest of such an attempt is in its Replacement.
+type Purpose string
+
+// The purposes.
+const (
+	// PurposeRemove is that of the attempt's old node.
+	PurposeRemove Purpose = "Remove"
+	// PurposeReturn is that of a new node that is not wanted after all, or was borrowed.
+	PurposeReturn Purpose = "Return"
+)
+
 // Baseline is the state of a node before its upgrade.
 type Baseline struct {
 	// Daemons are the DaemonSets that had a ready pod on the node.
 	Daemons []Daemon `json:"daemons,omitempty"`
 	// Drivers are the CSI drivers that were registered.
 	Drivers []string `json:"drivers,omitempty"`
+	// Statics are the static pods that were ready, each named without its node.
+	Statics []string `json:"statics,omitempty"`
+	// ControlPlane means that the node had the label of the control plane.
+	ControlPlane bool `json:"controlPlane,omitempty"`
 	// Taints are the keys of the taints that were there.
 	Taints []string `json:"taints,omitempty"`
 	// IdleVolumes were attached although no pod used them.

@@ -41,9 +41,10 @@ type Steps struct {
 	// +kubebuilder:validation:MaxLength=65536
 	Stage string `json:"stage,omitempty"`
 	// Apply switches over and restarts, after the drain.
+	// +optional
 	// +kubebuilder:validation:MaxLength=65536
 	// +kubebuilder:validation:XValidation:rule="self.trim() != ''",message="must not be empty"
-	Apply string `json:"apply"`
+	Apply string `json:"apply,omitempty"`
 }
 
 // StepTimeouts cut off steps that hang.
@@ -62,7 +63,7 @@ type StepTimeouts struct {
 	Apply *metav1.Duration `json:"apply,omitempty"`
 }
 
-// Step names one of the Steps.
+// Step names one of the Steps, or a script of the provider Command.
 type Step string
 
 // The steps.
@@ -70,6 +71,8 @@ const (
 	StepVersion Step = "version"
 	StepStage   Step = "stage"
 	StepApply   Step = "apply"
+	StepCreate  Step = "create"
+	StepDelete  Step = "delete"
 )
 
 // Transport says where steps run.

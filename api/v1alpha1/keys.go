@@ -11,6 +11,10 @@ const (
 	AnnotationHold = "refit.dev/hold"
 	// AnnotationClaim holds a Claim as JSON while a rollout upgrades the node.
 	AnnotationClaim = "refit.dev/claim"
+	// AnnotationArrival holds an Arrival as JSON on a new node, until it is kept or returned.
+	AnnotationArrival = "refit.dev/arrival"
+	// AnnotationUpgrade asks for a node's replacement under the strategy OnDelete, whatever its value.
+	AnnotationUpgrade = "refit.dev/upgrade"
 	// TaintOutdated is the PreferNoSchedule taint that steers pods away from
 	// nodes that will soon be drained.
 	TaintOutdated = "refit.dev/outdated"
@@ -28,7 +32,8 @@ const (
 	// AnnotationRequest makes the engine read every node's version afresh
 	// whenever its value changes. status.observedRequest echoes it.
 	AnnotationRequest = "refit.dev/request"
-	// Finalizer is present while nodes carry temporary changes of the rollout.
+	// Finalizer is present while nodes carry temporary changes of the rollout,
+	// and on a NodeUpgrade while it is the only record of a machine.
 	Finalizer = "refit.dev/cleanup"
 )
 

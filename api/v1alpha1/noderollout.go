@@ -40,8 +40,15 @@ type NodeRolloutList struct {
 
 // NodeRolloutSpec says which nodes, what they should be and how to get there.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.inPlace)",message="is required: it says how a node is upgraded",fieldPath=".inPlace"
-// +kubebuilder:validation:XValidation:rule="!has(self.inPlace) || !has(self.target.version) || has(self.inPlace.steps.version)",message="is required with target.version: it prints the version that a node runs",fieldPath=".inPlace.steps.version"
+// +kubebuilder:validation:XValidation:rule="has(self.inPlace) || (has(self.strategy) && self.strategy in ['Replace', 'OnDelete'])",message="is required: it says how a node is upgraded. To replace nodes instead, set strategy: Replace",fieldPath=".inPlace"
+// +kubebuilder:validation:XValidation:rule="!has(self.inPlace) || has(self.inPlace.steps.apply) || (has(self.strategy) && self.strategy in ['Replace', 'OnDelete'])",message="is required: it switches a node over and restarts it",fieldPath=".inPlace.steps.apply"
+// +kubebuilder:validation:XValidation:rule="!has(self.target.version) || (has(self.inPlace) ? has(self.inPlace.steps.version) : !has(self.strategy) || self.strategy in ['InPlace', 'InPlaceOrReplace'])",message="is required with target.version: it prints the version that a node runs",fieldPath=".inPlace.steps.version"
+// +kubebuilder:validation:XValidation:rule="has(self.replace) || !has(self.strategy) || self.strategy == 'InPlace'",message="is required with this strategy: it says how machines are made and removed",fieldPath=".replace"
+// +kubebuilder:validation:XValidation:rule="has(self.replace) || (has(self.strategy) && self.strategy != 'InPlace') || !has(self.maxSurge) || (type(self.maxSurge) == int && self.maxSurge == 0)",message="needs a provider under replace, to borrow machines from",fieldPath=".maxSurge"
+// +kubebuilder:validation:XValidation:rule="(has(self.strategy) && self.strategy != 'InPlace') || !(has(self.target.labels) || has(self.target.maxAge) || has(self.target.detect))",message="must be Replace, InPlaceOrReplace or OnDelete: only a new machine meets target.labels, target.maxAge and ProviderDrift",fieldPath=".strategy"
+// +kubebuilder:validation:XValidation:rule="!has(self.target.detect) || !has(self.replace) || self.replace.provider != 'Command'",message="cannot have ProviderDrift with the provider Command, which has no template; use target.labels or a version",fieldPath=".target.detect"
+// +kubebuilder:validation:XValidation:rule="!has(self.replace) || !has(self.replace.keepName) || !self.replace.keepName || !has(self.maxSurge) || (type(self.maxSurge) == int && self.maxSurge == 0)",message="must be 0 with replace.keepName: two machines cannot have one name",fieldPath=".maxSurge"
+// +kubebuilder:validation:XValidation:rule="!has(self.maxUnavailable) || type(self.maxUnavailable) != int || self.maxUnavailable != 0 || (!(has(self.strategy) && self.strategy == 'InPlaceOrReplace') && (has(self.maxSurge) ? type(self.maxSurge) != int || self.maxSurge != 0 : has(self.strategy) && self.strategy != 'InPlace' && !(has(self.replace) && has(self.replace.keepName) && self.replace.keepName)))",message="must be a whole number from 1 or a percentage, since no surge makes up for a node that is out of service",fieldPath=".maxUnavailable"
 type NodeRolloutSpec struct {
 	// NodeSelector chooses the pool. The empty selector {} chooses every node.
 	NodeSelector metav1.LabelSelector `json:"nodeSelector"`
@@ -51,14 +58,25 @@ type NodeRolloutSpec struct {
 	// +optional
 	Strategy Strategy `json:"strategy,omitempty"`
 	// MaxUnavailable is how many nodes of the pool may be out of service at once, whatever the cause:
-	// a number, or a percentage that is rounded down but allows at least one. Default 1.
+	// a number, or a percentage that is rounded down but allows at least one.
+	// Default 0 when replacing with a surge, else 1.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:XValidation:rule="type(self) == int ? (self >= 1 && self <= 1000000) : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a whole number from 1, without quotes, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? (self >= 0 && self <= 1000000) : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a whole number, without quotes, or a percentage from 1% to 100%"
 	MaxUnavailable *intstr.IntOrString `json:"maxUnavailable,omitempty"`
+	// MaxSurge is how many nodes may have their replacement beside them at once or, with the strategy
+	// InPlace, how many machines are borrowed: a number, or a percentage that is rounded down but
+	// allows at least one. Default 0 with InPlace or replace.keepName, else 1.
+	// +optional
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? (self >= 0 && self <= 1000000) : self.matches('^(100|[1-9][0-9]?)%$')",message="must be a whole number, without quotes, or a percentage from 1% to 100%"
+	MaxSurge *intstr.IntOrString `json:"maxSurge,omitempty"`
 	// InPlace says how a node is upgraded in place.
 	// +optional
 	InPlace *InPlace `json:"inPlace,omitempty"`
+	// Replace says how machines are made and removed.
+	// +optional
+	Replace *Replace `json:"replace,omitempty"`
 	// Drain says how pods leave a node.
 	// +optional
 	Drain Drain `json:"drain,omitzero"`
@@ -108,22 +126,54 @@ type Versions struct {
 
 // Target is what the nodes of a pool should be.
 //
-// +kubebuilder:validation:XValidation:rule="has(self.version) || has(self.kubeletVersion) || has(self.osImage) || has(self.kernelVersion) || has(self.containerRuntimeVersion)",message="must give at least one of version, kubeletVersion, osImage, kernelVersion and containerRuntimeVersion"
+// +kubebuilder:validation:XValidation:rule="has(self.version) || has(self.kubeletVersion) || has(self.osImage) || has(self.kernelVersion) || has(self.containerRuntimeVersion) || has(self.labels) || has(self.maxAge) || has(self.detect)",message="must give at least one of version, kubeletVersion, osImage, kernelVersion, containerRuntimeVersion, labels, maxAge and detect"
 // +kubebuilder:validation:XValidation:rule="!has(self.kubeletVersion) || self.kubeletVersion.matches('^v?[0-9]+[.][0-9]+[.][0-9]+([-+].+)?$')",message="must be a full version, such as v1.34.3",fieldPath=".kubeletVersion"
 type Target struct {
 	Versions `json:",inline"`
+	// Labels are what the template of new machines gives their nodes.
+	// +optional
+	// +kubebuilder:validation:MinProperties=1
+	// +kubebuilder:validation:MaxProperties=32
+	Labels map[string]string `json:"labels,omitempty"`
+	// MaxAge outdates a node when its Node object is this old.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a positive duration, such as 720h"
+	MaxAge *metav1.Duration `json:"maxAge,omitempty"`
+	// Detect names further signs that outdate a node.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=8
+	Detect []Sign `json:"detect,omitempty"`
 	// AllowDowngrade also changes nodes that are newer than the target.
 	// +optional
 	AllowDowngrade bool `json:"allowDowngrade,omitempty"`
 }
 
+// Sign is something other than a version, a label or its age that outdates a node.
+//
+// +kubebuilder:validation:Enum=ProviderDrift
+type Sign string
+
+// SignProviderDrift is the provider's word that a machine differs from its template.
+const SignProviderDrift Sign = "ProviderDrift"
+
 // Strategy is how a node reaches the target.
 //
-// +kubebuilder:validation:Enum=InPlace
+// +kubebuilder:validation:Enum=InPlace;Replace;InPlaceOrReplace;OnDelete
 type Strategy string
 
-// StrategyInPlace keeps the machine and changes what runs on it.
-const StrategyInPlace Strategy = "InPlace"
+// The strategies.
+const (
+	// StrategyInPlace keeps the machine and changes what runs on it.
+	StrategyInPlace Strategy = "InPlace"
+	// StrategyReplace makes a new machine and removes the old one.
+	StrategyReplace Strategy = "Replace"
+	// StrategyInPlaceOrReplace replaces the nodes that cannot be upgraded in place.
+	StrategyInPlaceOrReplace Strategy = "InPlaceOrReplace"
+	// StrategyOnDelete replaces only the nodes that a person asks for.
+	StrategyOnDelete Strategy = "OnDelete"
+)
 
 // Steering says how pods are kept from landing on outdated nodes.
 //

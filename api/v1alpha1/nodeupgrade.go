@@ -45,7 +45,7 @@ type NodeUpgradeSpec struct {
 	RolloutUID types.UID `json:"rolloutUID"`
 	// Node is the name of the Node.
 	Node string `json:"node"`
-	// NodeUID tells it from another one of that name.
+	// NodeUID tells it from another one of that name. It is empty where a machine like that node's is only borrowed.
 	NodeUID types.UID `json:"nodeUID"`
 	// Attempt counts this rollout's attempts on this node, from 1.
 	Attempt int32 `json:"attempt"`
@@ -57,7 +57,7 @@ type NodeUpgradeSpec struct {
 
 // NodeUpgradeStatus is how an attempt went.
 type NodeUpgradeStatus struct {
-	// Phase is Pending, Staging, Staged, Draining, Restarting, Verifying or Settling,
+	// Phase is Pending, Staging, Staged, Provisioning, Provisioned, Draining, Restarting, Removing, Verifying or Settling,
 	// and at the end Succeeded, Failed, Skipped or Cancelled.
 	// +optional
 	Phase UpgradePhase `json:"phase,omitempty"`
@@ -71,7 +71,7 @@ type NodeUpgradeStatus struct {
 	// +optional
 	// +listType=atomic
 	Timeline []PhaseTime `json:"timeline,omitempty"`
-	// LastStep is the latest stage or apply step, or a version step that failed.
+	// LastStep is the latest step, but a version step only if it failed.
 	// +optional
 	LastStep *StepResult `json:"lastStep,omitempty"`
 	// StagedFor identifies the boot and the script that staging holds good for.
@@ -81,6 +81,9 @@ type NodeUpgradeStatus struct {
 	// A failure or skip counts only while the two are equal.
 	// +optional
 	Retry string `json:"retry,omitempty"`
+	// Replacement is set if the attempt makes or removes machines.
+	// +optional
+	Replacement *Replacement `json:"replacement,omitempty"`
 }
 
 // PhaseTime is when a phase was entered.
@@ -93,7 +96,7 @@ type PhaseTime struct {
 
 // StepResult is how one run of a step ended.
 type StepResult struct {
-	// Step is version, stage or apply.
+	// Step is version, stage, apply, create or delete.
 	Step Step `json:"step"`
 	// End is Exited, TimedOut, Flooded, Killed or NotStarted.
 	End StepEnd `json:"end"`
@@ -125,13 +128,16 @@ type UpgradePhase string
 
 // The phases of an attempt, in order, and its four ends.
 const (
-	UpgradePending    UpgradePhase = "Pending"
-	UpgradeStaging    UpgradePhase = "Staging"
-	UpgradeStaged     UpgradePhase = "Staged"
-	UpgradeDraining   UpgradePhase = "Draining"
-	UpgradeRestarting UpgradePhase = "Restarting"
-	UpgradeVerifying  UpgradePhase = "Verifying"
-	UpgradeSettling   UpgradePhase = "Settling"
+	UpgradePending      UpgradePhase = "Pending"
+	UpgradeStaging      UpgradePhase = "Staging"
+	UpgradeStaged       UpgradePhase = "Staged"
+	UpgradeProvisioning UpgradePhase = "Provisioning"
+	UpgradeProvisioned  UpgradePhase = "Provisioned"
+	UpgradeDraining     UpgradePhase = "Draining"
+	UpgradeRestarting   UpgradePhase = "Restarting"
+	UpgradeRemoving     UpgradePhase = "Removing"
+	UpgradeVerifying    UpgradePhase = "Verifying"
+	UpgradeSettling     UpgradePhase = "Settling"
 
 	UpgradeSucceeded UpgradePhase = "Succeeded"
 	UpgradeFailed    UpgradePhase = "Failed"

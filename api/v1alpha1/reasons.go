@@ -12,6 +12,7 @@ const (
 	ReasonInvalidSelector Reason = "InvalidSelector"
 	ReasonCannotExecute   Reason = "CannotExecute"
 	ReasonStaleView       Reason = "StaleView"
+	ReasonProviderError   Reason = "ProviderError"
 	ReasonWriteFailed     Reason = "WriteFailed"
 )
 
@@ -34,6 +35,23 @@ const (
 	ReasonUnknownPlacement Reason = "UnknownPlacement"
 	ReasonBudgetReserved   Reason = "BudgetReserved"
 	ReasonBudgetTooTight   Reason = "BudgetTooTight"
+)
+
+// Reasons for which a node has not been replaced.
+const (
+	ReasonAskingProvider Reason = "AskingProvider"
+	ReasonNotRequested   Reason = "NotRequested"
+	ReasonCannotReplace  Reason = "CannotReplace"
+	ReasonLocalVolume    Reason = "LocalVolume"
+	ReasonPodPinned      Reason = "PodPinned"
+	ReasonNoSurge        Reason = "NoSurge"
+	ReasonControlPlane   Reason = "ControlPlane"
+	ReasonProvisioning   Reason = "Provisioning"
+	ReasonJoining        Reason = "Joining"
+	ReasonBorrowed       Reason = "Borrowed"
+	ReasonRemoving       Reason = "Removing"
+	ReasonReturning      Reason = "Returning"
+	ReasonProviderRisk   Reason = "ProviderRisk"
 )
 
 // Reasons for which a pod has not left its node.
@@ -67,12 +85,17 @@ const (
 
 // Reasons for which an attempt ended without success.
 const (
-	ReasonStepFailed     Reason = "StepFailed"
-	ReasonNotInPlace     Reason = "NotInPlace"
-	ReasonDrainTimeout   Reason = "DrainTimeout"
-	ReasonRestartTimeout Reason = "RestartTimeout"
-	ReasonWrongVersion   Reason = "WrongVersion"
-	ReasonVerifyTimeout  Reason = "VerifyTimeout"
-	ReasonNodeLost       Reason = "NodeLost"
-	ReasonSuperseded     Reason = "Superseded"
+	ReasonStepFailed      Reason = "StepFailed"
+	ReasonNotInPlace      Reason = "NotInPlace"
+	ReasonDrainTimeout    Reason = "DrainTimeout"
+	ReasonRestartTimeout  Reason = "RestartTimeout"
+	ReasonWrongVersion    Reason = "WrongVersion"
+	ReasonVerifyTimeout   Reason = "VerifyTimeout"
+	ReasonNodeLost        Reason = "NodeLost"
+	ReasonProviderRefused Reason = "ProviderRefused"
+	ReasonJoinTimeout     Reason = "JoinTimeout"
+	ReasonMachineLost     Reason = "MachineLost"
+	ReasonWrongMachine    Reason = "WrongMachine"
+	ReasonMachineUnused   Reason = "MachineUnused"
+	ReasonSuperseded      Reason = "Superseded"
 )

@@ -10,9 +10,15 @@ type NodeRolloutStatus struct {
 	// ObservedRequest is the value of the refit.dev/request annotation that this status answers.
 	// +optional
 	ObservedRequest string `json:"observedRequest,omitempty"`
-	// Revision identifies the target.
+	// Revision identifies the target and the template.
 	// +optional
 	Revision string `json:"revision,omitempty"`
+	// Template is a digest of the provider's templates for new machines.
+	// +optional
+	Template string `json:"template,omitempty"`
+	// LastComplete is when the rollout last became Complete. Failures from before then no longer count.
+	// +optional
+	LastComplete *metav1.MicroTime `json:"lastComplete,omitempty"`
 	// Phase is Progressing, Complete, Paused, Blocked, Incomplete, Halted or Aborted.
 	// +optional
 	Phase RolloutPhase `json:"phase,omitempty"`
@@ -22,6 +28,9 @@ type NodeRolloutStatus struct {
 	// MaxUnavailable is spec.maxUnavailable resolved to a number.
 	// +optional
 	MaxUnavailable int32 `json:"maxUnavailable,omitempty"`
+	// MaxSurge is spec.maxSurge resolved to a number.
+	// +optional
+	MaxSurge int32 `json:"maxSurge,omitempty"`
 	// Failures is the number that counts towards spec.maxFailures.
 	// +optional
 	Failures int32 `json:"failures,omitempty"`
@@ -44,7 +53,7 @@ type NodeRolloutStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// NodeCounts counts a pool's nodes. All but Total and Unavailable add up to Total.
+// NodeCounts counts a pool's nodes. All but Total, Unavailable and Surge add up to Total.
 type NodeCounts struct {
 	// Total is the size of the pool.
 	Total int32 `json:"total"`
@@ -62,6 +71,9 @@ type NodeCounts struct {
 	Unknown int32 `json:"unknown"`
 	// Unavailable nodes are out of service, whatever the cause.
 	Unavailable int32 `json:"unavailable"`
+	// Surge is how many new machines have been ordered, and are not yet kept or returned.
+	// +optional
+	Surge int32 `json:"surge,omitempty"`
 }
 
 // ActiveNode is a node under way.

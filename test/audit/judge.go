@@ -116,7 +116,7 @@ func (j *Judge) Report(ctx context.Context) (Report, error) {
 			return Report{}, err
 		}
 	}
-	var restarts []sandbox.Restart
+	restarts := j.cluster.Removals()
 	for _, m := range j.cluster.Machines() {
 		restarts = append(restarts, m.Restarts()...)
 	}

@@ -19,7 +19,7 @@ type Report struct {
 	Breaches []Breach
 	// Nodes begins with each node's first state.
 	Nodes []NodeChange
-	// Restarts are all that the simulated machines have recorded.
+	// Restarts are all that the simulated machines have recorded, terminations included.
 	Restarts []sandbox.Restart
 }
 

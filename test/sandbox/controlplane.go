@@ -88,7 +88,18 @@ func (c *Cluster) launch(ctx context.Context, name string, flags []string) (*pro
 	if err != nil {
 		return nil, err
 	}
-	p := &process{name: name, path: path, args: flags, log: c.path(name + ".log")}
+	return c.run(name, path, flags, nil)
+}
+
+// Launch runs another controller or server until Stop, as one of the cluster's components.
+// Of the environment it gets only env. Call it before the cluster is used concurrently.
+func (c *Cluster) Launch(name, path string, args, env []string) error {
+	_, err := c.run(name, path, args, env)
+	return err
+}
+
+func (c *Cluster) run(name, path string, args, env []string) (*process, error) {
+	p := &process{name: name, path: path, args: args, env: env, log: c.path(name + ".log")}
 	if err := p.start(); err != nil {
 		return nil, err
 	}

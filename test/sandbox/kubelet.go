@@ -49,6 +49,8 @@ type kubelet struct {
 
 	mu        sync.Mutex
 	machines  map[string]*Machine
+	born      int
+	removals  []Restart
 	lives     map[types.UID]*podLife
 	listeners []func(Outage)
 	failure   error

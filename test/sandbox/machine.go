@@ -88,8 +88,8 @@ func (k *kubelet) addMachine(spec NodeSpec) (*Machine, error) {
 	if k.machines[spec.Name] != nil {
 		return nil, fmt.Errorf("there is a machine named %s already", spec.Name)
 	}
-	m.address = fmt.Sprintf("127.1.%d.%d", len(k.machines)/250, len(k.machines)%250+1)
-	k.machines[spec.Name] = m
+	m.address = cmp.Or(spec.Address, fmt.Sprintf("127.1.%d.%d", k.born/250, k.born%250+1))
+	k.machines[spec.Name], k.born = m, k.born+1
 	return m, k.publishVersion(spec.Name, m.state)
 }
 

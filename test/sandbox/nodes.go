@@ -23,6 +23,9 @@ import (
 // OSImagePrefix and then the running version are a node's osImage.
 const OSImagePrefix = "Sandbox OS "
 
+// ProviderIDPrefix begins the provider ID of a node that is given none.
+const ProviderIDPrefix = "sandbox://"
+
 // NodeSpec describes a simulated node and its machine. Only Name is required.
 type NodeSpec struct {
 	Name        string
@@ -31,6 +34,10 @@ type NodeSpec struct {
 	Taints      []corev1.Taint
 	// Zone becomes the label topology.kubernetes.io/zone.
 	Zone string
+	// ProviderID defaults to ProviderIDPrefix and the name.
+	ProviderID string
+	// Address defaults to a loopback address of its own.
+	Address string
 	// CPUs defaults to 8. Each comes with 4 GiB of memory.
 	CPUs int64
 	// CSIDrivers are registered in a CSINode object.
@@ -103,7 +110,7 @@ func (c *Cluster) Machine(node string) *Machine {
 	return c.kubelet.machine(node)
 }
 
-// Machines returns all machines, sorted by name.
+// Machines returns all machines that have not been terminated, sorted by name.
 func (c *Cluster) Machines() []*Machine {
 	c.kubelet.mu.Lock()
 	defer c.kubelet.mu.Unlock()
@@ -127,7 +134,7 @@ func (m *Machine) newNode() *corev1.Node {
 	}
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: spec.Name, Labels: labels, Annotations: maps.Clone(spec.Annotations)},
-		Spec:       corev1.NodeSpec{Taints: slices.Clone(spec.Taints)},
+		Spec:       corev1.NodeSpec{ProviderID: cmp.Or(spec.ProviderID, ProviderIDPrefix+spec.Name), Taints: slices.Clone(spec.Taints)},
 		Status: corev1.NodeStatus{
 			Capacity:    capacity,
 			Allocatable: capacity.DeepCopy(),

@@ -66,7 +66,11 @@ func setNodeReady(node *corev1.Node, status corev1.ConditionStatus, reason strin
 }
 
 func (k *kubelet) renewLease(ctx context.Context, name cache.ObjectName) error {
-	if m := k.machine(name.Name); m.snapshot().power == up {
+	m := k.machine(name.Name)
+	if m == nil {
+		return nil
+	}
+	if m.snapshot().power == up {
 		if err := m.writeLease(ctx); err != nil {
 			return err
 		}

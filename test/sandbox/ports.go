@@ -17,6 +17,9 @@ const (
 	portCount = 10000
 )
 
+// FreeAddress returns a loopback address with a port that is the caller's until Stop.
+func (c *Cluster) FreeAddress() (netip.AddrPort, error) { return c.reservePort(loopback) }
+
 // reservePort picks a free TCP port. Holding the UDP port of the same number
 // until Stop keeps other sandboxes, in any process, from picking it too.
 func (c *Cluster) reservePort(host string) (netip.AddrPort, error) {

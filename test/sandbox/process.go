@@ -17,7 +17,7 @@ const logTailLines = 15
 // process is a component of the control plane. It can be started again after Close.
 type process struct {
 	name, path, log string
-	args            []string
+	args, env       []string
 
 	mu     sync.Mutex
 	kill   context.CancelFunc // nil while it is meant to be stopped
@@ -39,7 +39,7 @@ func (p *process) start() error {
 	cmd := exec.CommandContext(ctx, p.path, p.args...)
 	cmd.Stdout, cmd.Stderr = log, log
 	// Rarer garbage collection spends memory to save the scarcer CPU.
-	cmd.Env = []string{"GOGC=300"}
+	cmd.Env = append([]string{"GOGC=300"}, p.env...)
 	if runtime.GOARCH != "amd64" {
 		cmd.Env = append(cmd.Env, "ETCD_UNSUPPORTED_ARCH="+runtime.GOARCH)
 	}

@@ -15,7 +15,7 @@ type Stage struct {
 	Start, End time.Time
 }
 
-// Restart records one restart, and how things stood when it was asked for.
+// Restart records one restart or removal, and how things stood when it was asked for.
 type Restart struct {
 	Node string
 	// Back is zero while the machine is away.
@@ -24,6 +24,8 @@ type Restart struct {
 	From, To, Staged string
 	// Service is true if the machine did not reboot.
 	Service bool
+	// Removed is true if it was terminated.
+	Removed bool
 	// Cordoned is the node's spec.unschedulable.
 	Cordoned bool
 	// Pods are all that were bound to the node, terminating ones included.

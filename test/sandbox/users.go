@@ -26,6 +26,9 @@ const (
 	// Limited has no rights until a test grants them.
 	Limited User = "limited"
 
+	// Operator is for other controllers that a test runs.
+	Operator User = "operator"
+
 	controlPlaneUser User = "sandbox-control-plane"
 	kubeletUser      User = "sandbox-kubelet"
 )
@@ -81,7 +84,7 @@ func (c *Cluster) home(user User) string {
 func (c *Cluster) writeUsers() error {
 	c.tokens = map[User]string{}
 	var csv strings.Builder
-	for _, user := range []User{Admin, Refit, KubectlLoop, Limited, controlPlaneUser, kubeletUser} {
+	for _, user := range []User{Admin, Refit, KubectlLoop, Limited, Operator, controlPlaneUser, kubeletUser} {
 		c.tokens[user] = rand.Text()
 		group := "system:masters"
 		if user == Limited {
