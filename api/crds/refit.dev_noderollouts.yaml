@@ -203,8 +203,6 @@ spec:
                         x-kubernetes-validations:
                         - message: must not be empty
                           rule: self.trim() != ''
-                    required:
-                    - apply
                     type: object
                   transport:
                     description: Transport says where the steps run. Local is the
@@ -222,18 +220,32 @@ spec:
                 format: int32
                 minimum: 1
                 type: integer
+              maxSurge:
+                anyOf:
+                - type: integer
+                - type: string
+                description: |-
+                  MaxSurge is how many nodes may have their replacement beside them at once or, with the strategy
+                  InPlace, how many machines are borrowed: a number, or a percentage that is rounded down but
+                  allows at least one. Default 0 with InPlace or replace.keepName, else 1.
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be a whole number, without quotes, or a percentage
+                    from 1% to 100%
+                  rule: 'type(self) == int ? (self >= 0 && self <= 1000000) : self.matches(''^(100|[1-9][0-9]?)%$'')'
               maxUnavailable:
                 anyOf:
                 - type: integer
                 - type: string
                 description: |-
                   MaxUnavailable is how many nodes of the pool may be out of service at once, whatever the cause:
-                  a number, or a percentage that is rounded down but allows at least one. Default 1.
+                  a number, or a percentage that is rounded down but allows at least one.
+                  Default 0 when replacing with a surge, else 1.
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
-                - message: must be a whole number from 1, without quotes, or a percentage
+                - message: must be a whole number, without quotes, or a percentage
                     from 1% to 100%
-                  rule: 'type(self) == int ? (self >= 1 && self <= 1000000) : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                  rule: 'type(self) == int ? (self >= 0 && self <= 1000000) : self.matches(''^(100|[1-9][0-9]?)%$'')'
               nodeSelector:
                 description: NodeSelector chooses the pool. The empty selector {}
                   chooses every node.
@@ -285,6 +297,193 @@ spec:
                 description: Paused keeps further nodes from starting. Nodes under
                   way finish.
                 type: boolean
+              replace:
+                description: Replace says how machines are made and removed.
+                properties:
+                  allowShrink:
+                    description: AllowShrink removes a node without a replacement
+                      if its pods fit on the pool's up-to-date nodes.
+                    type: boolean
+                  awsAutoScaling:
+                    description: AWSAutoScaling names the groups of the provider AWSAutoScaling.
+                    properties:
+                      groups:
+                        description: Groups are the only ones whose instances Refit
+                          may replace.
+                        items:
+                          maxLength: 255
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: set
+                      region:
+                        description: Region holds the groups. The default is that
+                          of Refit's own environment.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]+(-[a-z0-9]+)*$
+                        type: string
+                    required:
+                    - groups
+                    type: object
+                  carry:
+                    description: Carry adjusts which labels, annotations and taints
+                      of the old node the new one gets.
+                    properties:
+                      exclude:
+                        description: Exclude names keys never to carry. It wins over
+                          Include.
+                        items:
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      include:
+                        description: Include names keys to carry although they look
+                          like the kubelet's, the cloud's or the provider's.
+                        items:
+                          maxLength: 317
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  clusterAPI:
+                    description: ClusterAPI names the MachineDeployments of the provider
+                      ClusterAPI.
+                    properties:
+                      context:
+                        description: |-
+                          Context is the management cluster's context, in that file or else in Refit's own kubeconfig.
+                          Without either, the cluster manages itself.
+                        maxLength: 1024
+                        type: string
+                      kubeconfig:
+                        description: Kubeconfig is a file for the management cluster,
+                          on the machine that runs Refit.
+                        maxLength: 4096
+                        type: string
+                      machineDeployments:
+                        description: MachineDeployments are the only ones whose Machines
+                          Refit may replace.
+                        items:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: set
+                      namespace:
+                        description: Namespace holds the MachineDeployments.
+                        maxLength: 63
+                        minLength: 1
+                        type: string
+                    required:
+                    - machineDeployments
+                    - namespace
+                    type: object
+                  command:
+                    description: Command holds the scripts of the provider Command.
+                    properties:
+                      create:
+                        description: Create makes one machine for each REFIT_REQUEST_ID,
+                          and prints its node's name or provider ID.
+                        maxLength: 65536
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must not be empty
+                          rule: self.trim() != ''
+                      delete:
+                        description: Delete removes the machine of REFIT_NODE, and
+                          succeeds if it is gone already.
+                        maxLength: 65536
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must not be empty
+                          rule: self.trim() != ''
+                      timeout:
+                        description: Timeout cuts off either script. Default 15m.
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a positive duration, such as 90s or 15m
+                          rule: duration(self) > duration('0s')
+                    required:
+                    - create
+                    - delete
+                    type: object
+                  joinTimeout:
+                    description: JoinTimeout is how long a new machine may take from
+                      its order until its node is usable. Default 15m.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a positive duration, such as 90s or 15m
+                      rule: duration(self) > duration('0s')
+                  karpenter:
+                    description: Karpenter names the NodePools of the provider Karpenter.
+                    properties:
+                      nodePools:
+                        description: NodePools are the only ones whose NodeClaims
+                          Refit may replace.
+                        items:
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        maxItems: 100
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-type: set
+                    required:
+                    - nodePools
+                    type: object
+                  keepName:
+                    description: KeepName gives the new node the old one's name and
+                      address. The old machine is removed first.
+                    type: boolean
+                  onLocalVolume:
+                    description: OnLocalVolume applies to a node with persistent volumes
+                      that would be lost with it. Default Wait.
+                    enum:
+                    - Wait
+                    - Proceed
+                    type: string
+                  provider:
+                    description: Provider is what makes and removes machines.
+                    enum:
+                    - Command
+                    - ClusterAPI
+                    - Karpenter
+                    - AWSAutoScaling
+                    type: string
+                required:
+                - provider
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .command
+                  message: is required with provider Command, and not allowed with
+                    another
+                  rule: has(self.command) == (self.provider == 'Command')
+                - fieldPath: .clusterAPI
+                  message: is required with provider ClusterAPI, and not allowed with
+                    another
+                  rule: has(self.clusterAPI) == (self.provider == 'ClusterAPI')
+                - fieldPath: .karpenter
+                  message: is required with provider Karpenter, and not allowed with
+                    another
+                  rule: has(self.karpenter) == (self.provider == 'Karpenter')
+                - fieldPath: .awsAutoScaling
+                  message: is required with provider AWSAutoScaling, and not allowed
+                    with another
+                  rule: has(self.awsAutoScaling) == (self.provider == 'AWSAutoScaling')
+                - fieldPath: .keepName
+                  message: 'needs provider Command: the others choose a new machine''s
+                    name and address themselves'
+                  rule: '!has(self.keepName) || !self.keepName || self.provider ==
+                    ''Command'''
               steering:
                 description: Steering says whether outdated nodes get a soft taint,
                   so that pods move only once. Default Taint.
@@ -296,6 +495,9 @@ spec:
                 description: Strategy is how a node reaches the target. Default InPlace.
                 enum:
                 - InPlace
+                - Replace
+                - InPlaceOrReplace
+                - OnDelete
                 type: string
               target:
                 description: Target is what the nodes should be. A node is outdated
@@ -311,6 +513,18 @@ spec:
                     maxLength: 256
                     minLength: 1
                     type: string
+                  detect:
+                    description: Detect names further signs that outdate a node.
+                    items:
+                      description: Sign is something other than a version, a label
+                        or its age that outdates a node.
+                      enum:
+                      - ProviderDrift
+                      type: string
+                    maxItems: 8
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: set
                   kernelVersion:
                     description: KernelVersion is the kernel's version as the Node
                       reports it.
@@ -323,6 +537,21 @@ spec:
                     maxLength: 256
                     minLength: 1
                     type: string
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels are what the template of new machines gives
+                      their nodes.
+                    maxProperties: 32
+                    minProperties: 1
+                    type: object
+                  maxAge:
+                    description: MaxAge outdates a node when its Node object is this
+                      old.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a positive duration, such as 720h
+                      rule: duration(self) > duration('0s')
                   osImage:
                     description: OSImage is the operating system as the Node reports
                       it.
@@ -337,9 +566,10 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: must give at least one of version, kubeletVersion, osImage,
-                    kernelVersion and containerRuntimeVersion
+                    kernelVersion, containerRuntimeVersion, labels, maxAge and detect
                   rule: has(self.version) || has(self.kubeletVersion) || has(self.osImage)
                     || has(self.kernelVersion) || has(self.containerRuntimeVersion)
+                    || has(self.labels) || has(self.maxAge) || has(self.detect)
                 - fieldPath: .kubeletVersion
                   message: must be a full version, such as v1.34.3
                   rule: '!has(self.kubeletVersion) || self.kubeletVersion.matches(''^v?[0-9]+[.][0-9]+[.][0-9]+([-+].+)?$'')'
@@ -368,12 +598,53 @@ spec:
             type: object
             x-kubernetes-validations:
             - fieldPath: .inPlace
-              message: 'is required: it says how a node is upgraded'
-              rule: has(self.inPlace)
+              message: 'is required: it says how a node is upgraded. To replace nodes
+                instead, set strategy: Replace'
+              rule: has(self.inPlace) || (has(self.strategy) && self.strategy in ['Replace',
+                'OnDelete'])
+            - fieldPath: .inPlace.steps.apply
+              message: 'is required: it switches a node over and restarts it'
+              rule: '!has(self.inPlace) || has(self.inPlace.steps.apply) || (has(self.strategy)
+                && self.strategy in [''Replace'', ''OnDelete''])'
             - fieldPath: .inPlace.steps.version
               message: 'is required with target.version: it prints the version that
                 a node runs'
-              rule: '!has(self.inPlace) || !has(self.target.version) || has(self.inPlace.steps.version)'
+              rule: '!has(self.target.version) || (has(self.inPlace) ? has(self.inPlace.steps.version)
+                : !has(self.strategy) || self.strategy in [''InPlace'', ''InPlaceOrReplace''])'
+            - fieldPath: .replace
+              message: 'is required with this strategy: it says how machines are made
+                and removed'
+              rule: has(self.replace) || !has(self.strategy) || self.strategy == 'InPlace'
+            - fieldPath: .maxSurge
+              message: needs a provider under replace, to borrow machines from
+              rule: has(self.replace) || (has(self.strategy) && self.strategy != 'InPlace')
+                || !has(self.maxSurge) || (type(self.maxSurge) == int && self.maxSurge
+                == 0)
+            - fieldPath: .strategy
+              message: 'must be Replace, InPlaceOrReplace or OnDelete: only a new
+                machine meets target.labels, target.maxAge and ProviderDrift'
+              rule: (has(self.strategy) && self.strategy != 'InPlace') || !(has(self.target.labels)
+                || has(self.target.maxAge) || has(self.target.detect))
+            - fieldPath: .target.detect
+              message: cannot have ProviderDrift with the provider Command, which
+                has no template; use target.labels or a version
+              rule: '!has(self.target.detect) || !has(self.replace) || self.replace.provider
+                != ''Command'''
+            - fieldPath: .maxSurge
+              message: 'must be 0 with replace.keepName: two machines cannot have
+                one name'
+              rule: '!has(self.replace) || !has(self.replace.keepName) || !self.replace.keepName
+                || !has(self.maxSurge) || (type(self.maxSurge) == int && self.maxSurge
+                == 0)'
+            - fieldPath: .maxUnavailable
+              message: must be a whole number from 1 or a percentage, since no surge
+                makes up for a node that is out of service
+              rule: '!has(self.maxUnavailable) || type(self.maxUnavailable) != int
+                || self.maxUnavailable != 0 || (!(has(self.strategy) && self.strategy
+                == ''InPlaceOrReplace'') && (has(self.maxSurge) ? type(self.maxSurge)
+                != int || self.maxSurge != 0 : has(self.strategy) && self.strategy
+                != ''InPlace'' && !(has(self.replace) && has(self.replace.keepName)
+                && self.replace.keepName)))'
           status:
             description: Status is written by the active engine.
             properties:
@@ -463,6 +734,15 @@ spec:
                 description: Failures is the number that counts towards spec.maxFailures.
                 format: int32
                 type: integer
+              lastComplete:
+                description: LastComplete is when the rollout last became Complete.
+                  Failures from before then no longer count.
+                format: date-time
+                type: string
+              maxSurge:
+                description: MaxSurge is spec.maxSurge resolved to a number.
+                format: int32
+                type: integer
               maxUnavailable:
                 description: MaxUnavailable is spec.maxUnavailable resolved to a number.
                 format: int32
@@ -485,6 +765,11 @@ spec:
                   outdated:
                     description: Outdated nodes wait for their turn, are blocked or
                       were skipped.
+                    format: int32
+                    type: integer
+                  surge:
+                    description: Surge is how many new machines have been ordered,
+                      and are not yet kept or returned.
                     format: int32
                     type: integer
                   total:
@@ -528,7 +813,11 @@ spec:
                   Halted or Aborted.
                 type: string
               revision:
-                description: Revision identifies the target.
+                description: Revision identifies the target and the template.
+                type: string
+              template:
+                description: Template is a digest of the provider's templates for
+                  new machines.
                 type: string
               waits:
                 description: Waits is a sample of what nodes wait for, grouped by

@@ -71,7 +71,8 @@ spec:
                 description: Node is the name of the Node.
                 type: string
               nodeUID:
-                description: NodeUID tells it from another one of that name.
+                description: NodeUID tells it from another one of that name. It is
+                  empty where a machine like that node's is only borrowed.
                 type: string
               revision:
                 description: Revision identifies the target.
@@ -182,8 +183,8 @@ spec:
                     type: string
                 type: object
               lastStep:
-                description: LastStep is the latest stage or apply step, or a version
-                  step that failed.
+                description: LastStep is the latest step, but a version step only
+                  if it failed.
                 properties:
                   end:
                     description: End is Exited, TimedOut, Flooded, Killed or NotStarted.
@@ -197,7 +198,7 @@ spec:
                       characters.
                     type: string
                   step:
-                    description: Step is version, stage or apply.
+                    description: Step is version, stage, apply, create or delete.
                     type: string
                 required:
                 - end
@@ -205,9 +206,270 @@ spec:
                 type: object
               phase:
                 description: |-
-                  Phase is Pending, Staging, Staged, Draining, Restarting, Verifying or Settling,
+                  Phase is Pending, Staging, Staged, Provisioning, Provisioned, Draining, Restarting, Removing, Verifying or Settling,
                   and at the end Succeeded, Failed, Skipped or Cancelled.
                 type: string
+              replacement:
+                description: Replacement is set if the attempt makes or removes machines.
+                properties:
+                  baseline:
+                    description: Baseline is what worked on the old node, and so must
+                      work on a new one.
+                    properties:
+                      controlPlane:
+                        description: ControlPlane means that the node had the label
+                          of the control plane.
+                        type: boolean
+                      daemons:
+                        description: Daemons are the DaemonSets that had a ready pod
+                          on the node.
+                        items:
+                          description: Daemon is a DaemonSet with a ready pod on a
+                            node.
+                          properties:
+                            containers:
+                              description: Containers is a digest of the pod's container
+                                IDs. A reboot changes it.
+                              type: string
+                            uid:
+                              description: UID identifies the DaemonSet.
+                              type: string
+                          required:
+                          - uid
+                          type: object
+                        type: array
+                      drivers:
+                        description: Drivers are the CSI drivers that were registered.
+                        items:
+                          type: string
+                        type: array
+                      idleVolumes:
+                        description: IdleVolumes were attached although no pod used
+                          them.
+                        items:
+                          type: string
+                        type: array
+                      newestPod:
+                        description: NewestPod is when the youngest pod on the node
+                          was created. A younger one came past the cordon.
+                        format: date-time
+                        type: string
+                      returning:
+                        description: Returning are the workloads whose pods wait for
+                          this node.
+                        items:
+                          description: Returning is a workload with ready pods that
+                            can only wait for their node.
+                          properties:
+                            here:
+                              description: Here is the number of those pods.
+                              format: int32
+                              type: integer
+                            name:
+                              description: Name is for people.
+                              type: string
+                            ready:
+                              description: Ready is the number of the workload's ready
+                                pods on all nodes.
+                              format: int32
+                              type: integer
+                            uid:
+                              description: UID identifies the workload.
+                              type: string
+                          required:
+                          - here
+                          - name
+                          - ready
+                          - uid
+                          type: object
+                        type: array
+                      statics:
+                        description: Statics are the static pods that were ready,
+                          each named without its node.
+                        items:
+                          type: string
+                        type: array
+                      taints:
+                        description: Taints are the keys of the taints that were there.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  blocked:
+                    description: Blocked is since when the new machines have been
+                      usable and the drain has had no way to start.
+                    format: date-time
+                    type: string
+                  heritage:
+                    description: Heritage is what new nodes get from the old one.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations are annotations.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels are labels.
+                        type: object
+                      taints:
+                        description: Taints are taints.
+                        items:
+                          description: |-
+                            The node this Taint is attached to has the "effect" on
+                            any pod that does not tolerate the Taint.
+                          properties:
+                            effect:
+                              description: |-
+                                Required. The effect of the taint on pods
+                                that do not tolerate the taint.
+                                Valid effects are NoSchedule, PreferNoSchedule and NoExecute.
+                              type: string
+                            key:
+                              description: Required. The taint key to be applied to
+                                a node.
+                              type: string
+                            timeAdded:
+                              description: TimeAdded represents the time at which
+                                the taint was added.
+                              format: date-time
+                              type: string
+                            value:
+                              description: The taint value corresponding to the taint
+                                key.
+                              type: string
+                          required:
+                          - effect
+                          - key
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  keepName:
+                    description: KeepName means that the new node must have the old
+                      one's name and address.
+                    type: boolean
+                  old:
+                    description: Old is the machine that goes or, for Borrow, the
+                      one that the new machine is modelled on.
+                    properties:
+                      address:
+                        description: Address is the node's address.
+                        type: string
+                      group:
+                        description: Group is its MachineDeployment, NodePool or Auto
+                          Scaling group.
+                        type: string
+                      name:
+                        description: 'Name is the provider''s own name for it: that
+                          of a Machine or NodeClaim, or an instance ID.'
+                        type: string
+                      node:
+                        description: Node is the name of its Node.
+                        type: string
+                      nodeUID:
+                        description: NodeUID tells that from another Node of the name.
+                        type: string
+                      providerID:
+                        description: ProviderID is the Node's spec.providerID.
+                        type: string
+                      shape:
+                        description: Shape is what else the provider needs to make
+                          one like it when it is gone.
+                        type: string
+                      zone:
+                        description: Zone is the node's zone.
+                        type: string
+                    type: object
+                  orders:
+                    description: Orders are the new machines.
+                    items:
+                      description: Order is the request for one new machine.
+                      properties:
+                        at:
+                          description: At is when it was ordered.
+                          format: date-time
+                          type: string
+                        clear:
+                          description: Clear is since when nothing has kept its node
+                            from being usable, where that must last.
+                          format: date-time
+                          type: string
+                        id:
+                          description: ID is the same in every call to the provider
+                            about this machine.
+                          type: string
+                        machine:
+                          description: Machine is what is known of the machine.
+                          properties:
+                            address:
+                              description: Address is the node's address.
+                              type: string
+                            group:
+                              description: Group is its MachineDeployment, NodePool
+                                or Auto Scaling group.
+                              type: string
+                            name:
+                              description: 'Name is the provider''s own name for it:
+                                that of a Machine or NodeClaim, or an instance ID.'
+                              type: string
+                            node:
+                              description: Node is the name of its Node.
+                              type: string
+                            nodeUID:
+                              description: NodeUID tells that from another Node of
+                                the name.
+                              type: string
+                            providerID:
+                              description: ProviderID is the Node's spec.providerID.
+                              type: string
+                            shape:
+                              description: Shape is what else the provider needs to
+                                make one like it when it is gone.
+                              type: string
+                            zone:
+                              description: Zone is the node's zone.
+                              type: string
+                          type: object
+                        refused:
+                          description: Refused means that the provider's last word
+                            was that it has made nothing that is of use.
+                          type: boolean
+                        state:
+                          description: State is Ordered, Made or Usable, and at the
+                            end Kept or Returned.
+                          type: string
+                        unwanted:
+                          description: Unwanted means that the machine is to be returned.
+                          type: boolean
+                      required:
+                      - at
+                      - id
+                      - state
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  provider:
+                    description: Provider is the provider that it began with.
+                    enum:
+                    - Command
+                    - ClusterAPI
+                    - Karpenter
+                    - AWSAutoScaling
+                    type: string
+                  removal:
+                    description: Removal is Intended once the old machine's removal
+                      cannot be called off, and then Done.
+                    type: string
+                  way:
+                    description: Way is Surge, DeleteFirst, Shrink or Borrow.
+                    type: string
+                required:
+                - old
+                - provider
+                - way
+                type: object
               retry:
                 description: |-
                   Retry is the rollout's refit.dev/retry annotation when the attempt ended.

@@ -106,7 +106,7 @@ type Heritage struct {
 type Order struct {
 	// ID is the same in every call to the provider about this machine.
 	ID string `json:"id"`
-	// State is Ordered, Made or Usable, and at the end Kept or Returned.
+	// State is Ordered, Made, Usable or Returning, and at the end Kept or Returned.
 	State OrderState `json:"state"`
 	// At is when it was ordered.
 	At metav1.MicroTime `json:"at"`
@@ -135,6 +135,8 @@ const (
 	OrderMade OrderState = "Made"
 	// OrderUsable means that the machine's node can take pods.
 	OrderUsable OrderState = "Usable"
+	// OrderReturning means that the provider has been asked to undo the order, or is about to be.
+	OrderReturning OrderState = "Returning"
 	// OrderKept means that the node is an ordinary one of its pool.
 	OrderKept OrderState = "Kept"
 	// OrderReturned means that no machine of this order is left.

@@ -2,6 +2,8 @@ package fleet
 
 import (
 	"maps"
+	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -18,7 +20,7 @@ func (p *Pending) Forget(f *Fleet, now time.Time) {
 	draining := map[types.UID]bool{}
 	for _, n := range f.nodes {
 		exists[n.UID] = true
-		if n.Claim != nil && n.Claim.Phase == api.UpgradeDraining {
+		if n.Claim != nil && (n.Claim.Phase == api.UpgradeDraining || n.Claim.Phase == api.UpgradeRemoving) {
 			draining[n.UID] = true
 		}
 		if n.Claim != nil {
@@ -30,6 +32,24 @@ func (p *Pending) Forget(f *Fleet, now time.Time) {
 	}
 	maps.DeleteFunc(p.Writes, func(_ Object, w Write) bool { return !w.InFlight && now.Sub(w.At) > writesFor })
 	maps.DeleteFunc(p.Runs, func(k RunKey, r Run) bool { return r.Running == "" && (!exists[k.Node] || !exists[k.Rollout]) })
+	maps.DeleteFunc(p.Calls, func(k CallKey, c Call) bool {
+		return !c.Running && (!exists[k.Rollout] || (k.ID != "" && now.Sub(c.Ended) > writesFor && !f.unsettled(k.ID)))
+	})
 	maps.DeleteFunc(p.Evictions, func(_ types.UID, e Eviction) bool { return !e.InFlight && !draining[e.Node] })
 	maps.DeleteFunc(p.Recounts, func(node types.UID, r Recount) bool { return !r.InFlight && !draining[node] })
+}
+
+// unsettled reports whether the attempt that a request belongs to still has its finalizer.
+func (f *Fleet) unsettled(request string) bool {
+	for _, u := range f.Upgrades {
+		if len(u.Finalizers) > 0 && strings.HasPrefix(request, AttemptID(u.Spec)) {
+			return true
+		}
+	}
+	return false
+}
+
+// AttemptID is the stem of the IDs of all of an attempt's requests.
+func AttemptID(spec api.NodeUpgradeSpec) string {
+	return Digest(string(spec.RolloutUID), string(spec.NodeUID), strconv.Itoa(int(spec.Attempt)))
 }

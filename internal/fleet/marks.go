@@ -14,6 +14,9 @@ const (
 	taintAutoscalerDeleting = "ToBeDeletedByClusterAutoscaler"
 	taintKarpenterDisrupted = "karpenter.sh/disrupted"
 
+	labelControlPlane = "node-role.kubernetes.io/control-plane"
+	labelMaster = "node-role.kubernetes.io/master"
+
 	keyCAPIMachine     = "cluster.x-k8s.io/machine"
 	keyCAPINamespace   = "cluster.x-k8s.io/cluster-namespace"
 	keyGardenerMachine = "node.gardener.cloud/machine-name"

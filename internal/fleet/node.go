@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -13,8 +14,11 @@ import (
 	api "refit.dev/refit/api/v1alpha1"
 )
 
-// maxVersionLength is the API's limit for a version.
-const maxVersionLength = 256
+const (
+	// maxVersionLength is the API's limit for a version.
+	maxVersionLength = 256
+	maxProviderIDLength = 1024
+)
 
 // Node is what Refit keeps of a node. It is never changed once made.
 type Node struct {
@@ -22,6 +26,10 @@ type Node struct {
 	Name            string
 	ResourceVersion string
 	Face
+	// OwnKeys are the labels and annotations that the node's own agents have set, and that could be taken for a user's.
+	OwnKeys []string
+	ProviderID string
+	Created time.Time
 	Deleting    bool
 	Ready       bool
 	Allocatable Resources
@@ -33,6 +41,8 @@ type Node struct {
 	Claim *api.Claim
 	// ClaimError says why the node's claim cannot be read. Such a node is left alone.
 	ClaimError string
+	// Arrival is set on a new node until it is kept or returned.
+	Arrival *api.Arrival
 }
 
 // Face is the part of a Node that Refit writes.
@@ -51,6 +61,9 @@ func NewNode(n *corev1.Node) *Node {
 		Name:            n.Name,
 		ResourceVersion: n.ResourceVersion,
 		Face:            Face{Labels: n.Labels, Annotations: n.Annotations, Taints: n.Spec.Taints, Unschedulable: n.Spec.Unschedulable},
+		OwnKeys: ownKeys(n.ManagedFields),
+		ProviderID: Text(n.Spec.ProviderID, maxProviderIDLength),
+		Created: n.CreationTimestamp.Time,
 		Deleting:        n.DeletionTimestamp != nil,
 		Allocatable:     NewResources(n.Status.Allocatable),
 		Address:         addressOf(n),
@@ -66,6 +79,7 @@ func NewNode(n *corev1.Node) *Node {
 		}),
 	}
 	node.readClaim()
+	node.readArrival()
 	return node
 }
 
@@ -74,6 +88,7 @@ func (n *Node) Wearing(face Face) *Node {
 	next := *n
 	next.Face, next.Claim, next.ClaimError = face, nil, ""
 	next.readClaim()
+	next.readArrival()
 	return &next
 }
 
@@ -92,6 +107,28 @@ func (n *Node) readClaim() {
 	default:
 		n.Claim = &claim
 	}
+}
+
+// readArrival takes a mark that cannot be read for one of no order, so that it is removed.
+func (n *Node) readArrival() {
+	n.Arrival = nil
+	if text, ok := n.Annotations[api.AnnotationArrival]; ok {
+		if n.Arrival = new(api.Arrival); json.Unmarshal([]byte(text), n.Arrival) != nil {
+			n.Arrival = new(api.Arrival)
+		}
+	}
+}
+
+// Machine is what the Node says of its machine.
+func (n *Node) Machine() api.Machine {
+	return api.Machine{Node: n.Name, NodeUID: n.UID, ProviderID: n.ProviderID, Address: n.Address, Zone: n.Labels[corev1.LabelTopologyZone]}
+}
+
+// ControlPlane reports whether the node is labelled as part of the control plane.
+func (n *Node) ControlPlane() bool {
+	_, current := n.Labels[labelControlPlane]
+	_, former := n.Labels[labelMaster]
+	return current || former
 }
 
 // Claimed reports whether some engine owns the node, readably or not.
@@ -120,7 +157,7 @@ func (n *Node) Hold() (key, reason string, held bool) {
 	if reason, ok := n.Annotations[api.AnnotationHold]; ok {
 		return api.AnnotationHold, Text(reason, 200), true
 	}
-	ours := n.Claim != nil && slices.ContainsFunc(n.Claim.Changes.Annotations, func(c api.Change) bool { return c.Key == KeyDoNotDisrupt })
+	ours := n.Arrival != nil || (n.Claim != nil && slices.ContainsFunc(n.Claim.Changes.Annotations, func(c api.Change) bool { return c.Key == KeyDoNotDisrupt }))
 	if n.Annotations[KeyDoNotDisrupt] == "true" && !ours {
 		return KeyDoNotDisrupt, "true", true
 	}

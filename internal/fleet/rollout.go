@@ -16,15 +16,18 @@ import (
 // in the schema, so that the stored spec stays equal to the user's file.
 type Rollout struct {
 	*api.NodeRollout
-	Revision string
+	// Revision identifies a round: the target and the provider's template. TargetRevision is of the target alone.
+	Revision, TargetRevision string
 	// SelectorError says why the selector cannot be used. It then selects nothing.
 	SelectorError string
 
+	Strategy api.Strategy
 	InPlace api.InPlace
+	Replace api.Replace
 	Drain   api.Drain
 
 	RestartTimeout, DrainTimeout, VerifyTimeout time.Duration
-	MinReady, LoadBalancerDelay                 time.Duration
+	MinReady, LoadBalancerDelay, JoinTimeout                 time.Duration
 	MaxFailures                                 int
 
 	selector labels.Selector
@@ -35,7 +38,8 @@ func NewRollout(r *api.NodeRollout) *Rollout {
 	spec := r.Spec
 	out := &Rollout{
 		NodeRollout:       r,
-		Revision:          Revision(spec.Target.Versions),
+		TargetRevision: Revision(spec.Target),
+		Strategy: cmp.Or(spec.Strategy, api.StrategyInPlace),
 		Drain:             spec.Drain,
 		DrainTimeout:      orDefault(spec.Drain.Timeout, 30*time.Minute),
 		VerifyTimeout:     orDefault(spec.Verify.Timeout, 30*time.Minute),
@@ -45,6 +49,14 @@ func NewRollout(r *api.NodeRollout) *Rollout {
 	}
 	if spec.InPlace != nil {
 		out.InPlace = *spec.InPlace
+	}
+	if spec.Replace != nil {
+		out.Replace = *spec.Replace
+	}
+	out.JoinTimeout = orDefault(out.Replace.JoinTimeout, 15*time.Minute)
+	out.Replace.OnLocalVolume = cmp.Or(out.Replace.OnLocalVolume, api.RiskWait)
+	if out.Revision = out.TargetRevision; r.Status.Template != "" {
+		out.Revision = Digest(out.TargetRevision, r.Status.Template)
 	}
 	if spec.MaxFailures != nil {
 		out.MaxFailures = int(*spec.MaxFailures)
@@ -65,18 +77,6 @@ func NewRollout(r *api.NodeRollout) *Rollout {
 	return out
 }
 
-// Revision identifies a target. Only fields that are set take part, so that a
-// field added later leaves the revisions of existing rollouts as they are.
-func Revision(target api.Versions) string {
-	var parts []string
-	for _, f := range fieldsOf(target) {
-		if f.value != "" {
-			parts = append(parts, f.name, f.value)
-		}
-	}
-	return Digest(parts...)
-}
-
 // Selects reports whether a node is in the pool.
 func (r *Rollout) Selects(n *Node) bool { return r.selector.Matches(labels.Set(n.Labels)) }
 
@@ -85,19 +85,54 @@ func (r *Rollout) Selector() string { return cmp.Or(r.selector.String(), "{}") }
 
 // MaxUnavailable resolves the limit for a pool of this size.
 func (r *Rollout) MaxUnavailable(size int) int {
-	n, err := intstr.GetScaledValueFromIntOrPercent(r.Spec.MaxUnavailable, size, false)
-	if err != nil {
-		return 1
+	if !r.UpgradesInPlace() && r.MaxSurge(size) > 0 {
+		return resolve(r.Spec.MaxUnavailable, size, 0)
 	}
-	return max(n, 1)
+	return resolve(r.Spec.MaxUnavailable, size, 1)
 }
+
+// MaxSurge resolves that limit for a pool of this size.
+func (r *Rollout) MaxSurge(size int) int {
+	if r.Strategy == api.StrategyInPlace || r.Replace.KeepName {
+		return resolve(r.Spec.MaxSurge, size, 0)
+	}
+	return resolve(r.Spec.MaxSurge, size, 1)
+}
+
+// resolve rounds a percentage down, but not to zero.
+func resolve(limit *intstr.IntOrString, size, otherwise int) int {
+	n, err := intstr.GetScaledValueFromIntOrPercent(limit, size, false)
+	switch {
+	case err != nil:
+		return otherwise
+	case limit.Type == intstr.String:
+		return max(n, 1)
+	}
+	return n
+}
+
+// UpgradesInPlace reports whether the strategy restarts nodes.
+func (r *Rollout) UpgradesInPlace() bool {
+	return r.Strategy == api.StrategyInPlace || r.Strategy == api.StrategyInPlaceOrReplace
+}
+
+// UsesProvider reports whether the rollout makes or removes machines.
+func (r *Rollout) UsesProvider() bool {
+	return r.Replace.Provider != "" && (r.Strategy != api.StrategyInPlace || r.MaxSurge(1) > 0)
+}
+
+// RunsScripts reports whether the rollout has scripts for the machine that runs Refit.
+func (r *Rollout) RunsScripts() bool { return r.Spec.InPlace != nil || r.Replace.Command != nil }
+
+// Detects reports whether the target has this sign.
+func (r *Rollout) Detects(sign api.Sign) bool { return slices.Contains(r.Spec.Target.Detect, sign) }
 
 // MaxStaging resolves how many nodes of a pool of this size may stage at once.
 func (r *Rollout) MaxStaging(size int) int {
 	if r.InPlace.MaxStaging != nil {
 		return int(*r.InPlace.MaxStaging)
 	}
-	return 2 * r.MaxUnavailable(size)
+	return 2 * (r.MaxUnavailable(size) + r.MaxSurge(size))
 }
 
 // Script returns a step's text and timeout.
@@ -121,7 +156,7 @@ func (r *Rollout) Paused() bool {
 
 // Aborted reports whether the present target was aborted, or the rollout is being deleted.
 func (r *Rollout) Aborted() bool {
-	return r.Annotations[api.AnnotationAborted] == r.Revision || r.Deleting()
+	return r.Annotations[api.AnnotationAborted] == r.TargetRevision || r.Deleting()
 }
 
 // Deleting reports whether the rollout only waits for its finalizers.

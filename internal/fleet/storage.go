@@ -40,6 +40,23 @@ func (v *Volume) LocalTo(n *Node) bool {
 	})
 }
 
+// Homes returns what a volume's affinity names as its one place: a node's name or host
+// name, or a value of a CSI driver's own key, which may as well be a zone.
+func (v *Volume) Homes() []string {
+	var homes []string
+	if v.Affinity == nil {
+		return nil
+	}
+	for _, term := range v.Affinity.NodeSelectorTerms {
+		for _, r := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+			if r.Operator == corev1.NodeSelectorOpIn && len(r.Values) == 1 {
+				homes = append(homes, r.Values[0])
+			}
+		}
+	}
+	return homes
+}
+
 // Attachment is a volume that is attached to a node.
 type Attachment struct {
 	Name, Node, Volume string

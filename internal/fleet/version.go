@@ -2,7 +2,9 @@ package fleet
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -51,6 +53,11 @@ func Contradiction(a, b *Rollout) string {
 		}
 		if compareVersion(f.value, other) != AtTarget && compareVersion(other, f.value) != AtTarget {
 			return f.name + " " + Text(other, maxVersionLength)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(a.Spec.Target.Labels)) {
+		if other, ok := b.Spec.Target.Labels[key]; ok && other != a.Spec.Target.Labels[key] {
+			return "the label " + Text(key+"="+other, maxVersionLength)
 		}
 	}
 	return ""

@@ -38,7 +38,12 @@ func (a *attempt) drain() {
 		a.timeOut()
 	case blocked:
 	case a.readyToApply():
-		a.beginRestart()
+		if a.Claim.Purpose == "" {
+			a.beginRestart()
+		} else {
+			a.enter(api.UpgradeRemoving)
+			a.Wait = nil
+		}
 	case late && a.Wait != nil && a.Wait.Remedy != "":
 		a.timeOut()
 	}
@@ -65,6 +70,8 @@ func (a *attempt) overtaken() bool {
 		a.enter(api.UpgradeVerifying)
 	case a.Stop != nil:
 		a.end(api.UpgradeCancelled, a.Stop)
+	case a.Claim.Purpose != "":
+		return false
 	case a.rebooted():
 		superseded("the node rebooted during its drain, which may have undone the staging")
 	case standing == fleet.AtTarget && a.Claim.Applies == 0:
@@ -115,11 +122,12 @@ func (a *attempt) readyToApply() bool {
 	if !a.clearFor(grace) || !a.after(pause) {
 		return false
 	}
-	if machine, ok := a.Fleet.MachineOf(a.Node); ok && !machine.Shielded {
+	if machine, ok := a.Fleet.MachineOf(a.Node); ok && !machine.Shielded && a.Claim.Purpose == "" {
 		a.wait(api.ReasonRemediationRisk, "the health check of machine "+machine.String()+" is not suspended yet", "If this lasts, let Refit patch Machines.")
 		return false
 	}
-	if !a.Reading.Fresh(a.Clock.Now) {
+	// A node that is removed need not answer: it may be dead, or outdated for another cause.
+	if a.Claim.Purpose == "" && !a.Reading.Fresh(a.Clock.Now) {
 		a.Reread, a.Wait = true, a.Reading.Unknown()
 		return false
 	}
@@ -156,6 +164,9 @@ func (a *attempt) timeOut() {
 	cause.Reason = api.ReasonDrainTimeout
 	cause.Message = fmt.Sprintf("the drain took longer than %s: %s", a.Rollout.DrainTimeout, a.Wait.Message)
 	switch policy := a.Rollout.Drain.OnTimeout; {
+	case a.Claim.Purpose == api.PurposeReturn && policy != api.TimeoutForce:
+		// Giving up would leak the machine.
+		a.Overdue = true
 	case policy == api.TimeoutSkip || policy == api.TimeoutFail:
 		if cause.Remedy != "" {
 			cause.Remedy += " "

@@ -72,6 +72,8 @@ func Advance(s Situation) Next {
 			a.drain()
 		case api.UpgradeRestarting:
 			a.restart()
+		case api.UpgradeRemoving:
+			a.remove()
 		case api.UpgradeVerifying:
 			a.verify()
 		case api.UpgradeSettling:

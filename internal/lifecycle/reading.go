@@ -74,6 +74,9 @@ func Describe(r api.StepResult) string {
 	step := "the " + string(r.Step) + " step "
 	switch r.End {
 	case api.StepTimedOut:
+		if r.Step == api.StepCreate || r.Step == api.StepDelete {
+			return step + "timed out and was cut off (replace.command.timeout)"
+		}
 		return step + "timed out and was cut off (inPlace.stepTimeouts." + string(r.Step) + ")"
 	case api.StepFlooded:
 		return step + "flooded its output and was cut off"
@@ -83,12 +86,12 @@ func Describe(r api.StepResult) string {
 		return step + "could not be started"
 	case api.StepExited:
 	}
-	switch r.ExitCode {
-	case 0:
+	switch code := r.ExitCode; {
+	case code == 0:
 		return step + "printed nothing"
-	case api.ExitNotInPlace:
+	case code == api.ExitNotInPlace && r.Step != api.StepCreate && r.Step != api.StepDelete:
 		return step + "exited 69: the update is not possible in place"
-	case api.ExitRetry:
+	case code == api.ExitRetry:
 		return step + "kept asking for a retry (exit 75)"
 	}
 	return fmt.Sprintf("%sexited %d", step, r.ExitCode)

@@ -29,7 +29,7 @@ func (w *World) ApplyRun(c *api.Claim) (result *api.StepResult, running bool) {
 func (a *attempt) beginRestart() {
 	if !a.Claim.Quarantined {
 		// What an earlier attempt broke must not become the baseline.
-		a.noteBaseline()
+		a.NoteBaseline(&a.Claim.Baseline, a.Node)
 	}
 	a.enter(api.UpgradeRestarting)
 	a.Claim.Applies++

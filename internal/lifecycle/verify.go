@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 )
@@ -14,9 +12,9 @@ import (
 const (
 	// versionGrace is how long after a restart a wrong version may still be an old report.
 	versionGrace = 3 * time.Second
-	// daemonGrace is how long a DaemonSet gets to replace a pod that is gone. The
+	// DaemonGrace is how long a DaemonSet gets to replace a pod that is gone. The
 	// wait must end, since the set may be deleted or no longer select the node.
-	daemonGrace = 10 * time.Second
+	DaemonGrace = 10 * time.Second
 )
 
 func (a *attempt) verify() {
@@ -36,7 +34,7 @@ func (a *attempt) verify() {
 		a.Wait = a.Reading.Unknown()
 	case wrong:
 		a.wait(api.ReasonNotUsable, detail, "")
-	case a.daemonMissing() && !a.clearFor(daemonGrace):
+	case a.DaemonMissing(a.Node, a.Claim.Baseline) && !a.clearFor(DaemonGrace):
 		a.wait(api.ReasonNotUsable, "a DaemonSet's pod is gone and has no successor yet", "")
 		return
 	case !a.clearFor(a.Rollout.MinReady):
@@ -72,67 +70,7 @@ func (a *attempt) wrongVersion(detail string) {
 	a.fail(api.ReasonWrongVersion, "the node fell back to what it ran before: "+detail, false)
 }
 
-func (a *attempt) noteBaseline() {
-	b := &a.Claim.Baseline
-	b.Daemons, b.Taints, b.Drivers = nil, nil, a.Fleet.Drivers[a.Node.Name]
-	for _, p := range a.Fleet.PodsOn(a.Node.Name) {
-		if p.Daemon() && p.Serving() {
-			b.Daemons = append(b.Daemons, api.Daemon{UID: p.Owner.UID, Containers: p.Containers})
-		}
-	}
-	for _, t := range a.Node.Taints {
-		if repels(t) && t.Key != corev1.TaintNodeNotReady && t.Key != corev1.TaintNodeUnreachable {
-			b.Taints = append(b.Taints, t.Key)
-		}
-	}
-}
-
-// unusable names what worked before the restart and does not work yet.
-func (a *attempt) unusable() string {
-	if !a.Node.Ready {
-		return "the node is not Ready"
-	}
-	baseline := a.Claim.Baseline
-	for _, t := range a.Node.Taints {
-		if repels(t) && !slices.Contains(baseline.Taints, t.Key) {
-			return "the node has the taint " + t.Key + ", which it did not have before"
-		}
-	}
-	for _, driver := range baseline.Drivers {
-		if !slices.Contains(a.Fleet.Drivers[a.Node.Name], driver) {
-			return "the CSI driver " + driver + " has not registered again"
-		}
-	}
-	for _, p := range a.Fleet.PodsOn(a.Node.Name) {
-		i := slices.IndexFunc(baseline.Daemons, func(d api.Daemon) bool { return d.UID == p.Owner.UID })
-		if i < 0 {
-			continue
-		}
-		// After a quick reboot a pod still reads Ready, in containers that are gone.
-		stale := a.rebooted() && p.Containers != "" && p.Containers == baseline.Daemons[i].Containers
-		if (!p.Serving() || stale) && !a.replaced(p) {
-			return "the DaemonSet's " + p.Ref() + " is not ready again"
-		}
-	}
-	return ""
-}
-
-// replaced reports whether a DaemonSet's pod is on its way out and has a successor on the node.
-func (a *attempt) replaced(old *fleet.Pod) bool {
-	return old.Terminating() && slices.ContainsFunc(a.Fleet.PodsOn(a.Node.Name), func(p *fleet.Pod) bool {
-		return p.Owner.UID == old.Owner.UID && !p.Terminating()
-	})
-}
-
-func (a *attempt) daemonMissing() bool {
-	return slices.ContainsFunc(a.Claim.Baseline.Daemons, func(d api.Daemon) bool {
-		return !slices.ContainsFunc(a.Fleet.PodsOn(a.Node.Name), func(p *fleet.Pod) bool { return p.Owner.UID == d.UID })
-	})
-}
-
-func repels(t corev1.Taint) bool {
-	return t.Effect != corev1.TaintEffectPreferNoSchedule && t.Key != corev1.TaintNodeUnschedulable
-}
+func (a *attempt) unusable() string { return a.Unusable(a.Node, a.Claim.Baseline, a.rebooted()) }
 
 // settle keeps the slot of an uncordoned node until the pods that waited for it are ready.
 func (a *attempt) settle() {

@@ -58,8 +58,9 @@ func kindOf[T metav1.Object, L runtime.Object](resource string, s source[L], kee
 			if !ok {
 				return item{}, false
 			}
+			set := keep(o)
 			o.SetManagedFields(nil)
-			return item{name: nameOf(o), uid: o.GetUID(), version: o.GetResourceVersion(), set: keep(o)}, true
+			return item{name: nameOf(o), uid: o.GetUID(), version: o.GetResourceVersion(), set: set}, true
 		},
 	}
 }

@@ -39,18 +39,20 @@ type Model struct {
 
 // New returns a model of the fleet. The function closed names the nodes that
 // take no new pod for now, besides what the Node itself says. It may be nil.
-func New(f *fleet.Fleet, closed func(*fleet.Node) bool) *Model {
+// The spare nodes are empty ones that the fleet does not have.
+func New(f *fleet.Fleet, closed func(*fleet.Node) bool, spare ...*fleet.Node) *Model {
+	nodes := append(slices.Clip(f.Nodes()), spare...)
 	m := &Model{
 		fleet:      f,
-		nodes:      make([]node, len(f.Nodes())),
-		byName:     make(map[string]*node, len(f.Nodes())),
+		nodes:      make([]node, len(nodes)),
+		byName:     make(map[string]*node, len(nodes)),
 		moved:      map[*fleet.Pod]spot{},
 		resources:  []corev1.ResourceName{cpu: corev1.ResourceCPU, memory: corev1.ResourceMemory},
 		nodeTests:  map[string]*nodeTest{},
 		topologies: map[string]*topology{},
 		labelled:   map[labelScope]map[string][]*fleet.Pod{},
 	}
-	for i, n := range f.Nodes() {
+	for i, n := range nodes {
 		m.nodes[i] = node{Node: n, index: i, cordoned: n.Unschedulable, down: !n.Ready || n.Deleting, closed: closed != nil && closed(n)}
 		m.byName[n.Name] = &m.nodes[i]
 	}

@@ -1,0 +1,36 @@
+package lifecycle
+
+import (
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+// BeginRemoval returns the claim with which a node is drained for good.
+func (w *World) BeginRemoval(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec, purpose api.Purpose) api.Claim {
+	c := w.Begin(r, n, spec, n.Reports, nil)
+	c.Purpose = purpose
+	return c
+}
+
+// remove keeps a drained node empty. Its attempt's Replacement sees to the machine.
+func (a *attempt) remove() {
+	switch {
+	case a.Stop != nil:
+		a.end(api.UpgradeCancelled, a.Stop)
+	case Occupied(a.Tenants):
+		a.enter(api.UpgradeDraining)
+	default:
+		a.wait(api.ReasonRemoving, "the machine is being removed", "")
+	}
+}
+
+// Occupied reports whether a node that was found drained has a pod again. Those that
+// have finished were weighed then.
+func Occupied(tenants []Tenant) bool {
+	for _, t := range tenants {
+		if !t.Pod.Finished() && !t.Own {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,104 @@
+package lifecycle
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+// NoteBaseline writes down what works on a node that is about to restart.
+func (w *World) NoteBaseline(b *api.Baseline, n *fleet.Node) {
+	b.Daemons, b.Taints, b.Drivers = nil, nil, w.Fleet.Drivers[n.Name]
+	for _, p := range w.Fleet.PodsOn(n.Name) {
+		if p.Daemon() && p.Serving() {
+			b.Daemons = append(b.Daemons, api.Daemon{UID: p.Owner.UID, Containers: p.Containers})
+		}
+	}
+	for _, t := range n.Taints {
+		if repels(t) && t.Key != corev1.TaintNodeNotReady && t.Key != corev1.TaintNodeUnreachable {
+			b.Taints = append(b.Taints, t.Key)
+		}
+	}
+}
+
+// Standard is what must work on the replacement of a node. Unlike a restart, a
+// new machine does not inherit the old one's ailments, so it is not excused them.
+func (w *World) Standard(n *fleet.Node) api.Baseline {
+	b := api.Baseline{ControlPlane: n.ControlPlane()}
+	w.NoteBaseline(&b, n)
+	b.Taints = slices.DeleteFunc(b.Taints, func(key string) bool { return strings.HasPrefix(key, "node.") })
+	for _, p := range w.Fleet.PodsOn(n.Name) {
+		if p.Daemon() && !p.Serving() && !n.Ready {
+			b.Daemons = append(b.Daemons, api.Daemon{UID: p.Owner.UID, Containers: p.Containers})
+		}
+		if p.Mirror && b.ControlPlane && (p.Serving() || !n.Ready) {
+			b.Statics = append(b.Statics, staticName(p))
+		}
+	}
+	if c := n.Claim; c != nil && c.Applies > 0 {
+		// What a failed upgrade has broken is no standard.
+		b.Daemons, b.Drivers, b.Taints = c.Baseline.Daemons, c.Baseline.Drivers, c.Baseline.Taints
+	}
+	return b
+}
+
+// Unusable names what is in a baseline and does not work on a node. On a node that
+// has booted since, a pod that is still in the baseline's containers does not count as ready.
+func (w *World) Unusable(n *fleet.Node, baseline api.Baseline, booted bool) string {
+	if !n.Ready {
+		return "the node is not Ready"
+	}
+	for _, t := range n.Taints {
+		if repels(t) && !slices.Contains(baseline.Taints, t.Key) {
+			return "the node has the taint " + t.Key + ", which was not there before"
+		}
+	}
+	for _, driver := range baseline.Drivers {
+		if !slices.Contains(w.Fleet.Drivers[n.Name], driver) {
+			return "the CSI driver " + driver + " has not registered"
+		}
+	}
+	if baseline.ControlPlane && !n.ControlPlane() {
+		return "the node has not joined the control plane"
+	}
+	pods := w.Fleet.PodsOn(n.Name)
+	for _, name := range baseline.Statics {
+		if !slices.ContainsFunc(pods, func(p *fleet.Pod) bool { return p.Mirror && p.Serving() && staticName(p) == name }) {
+			return "the static pod " + name + " is not ready"
+		}
+	}
+	for _, p := range pods {
+		i := slices.IndexFunc(baseline.Daemons, func(d api.Daemon) bool { return d.UID == p.Owner.UID })
+		if i < 0 {
+			continue
+		}
+		// After a quick reboot a pod still reads Ready, in containers that are gone.
+		stale := booted && p.Containers != "" && p.Containers == baseline.Daemons[i].Containers
+		if (!p.Serving() || stale) && !succeeded(p, pods) {
+			return "the DaemonSet's " + p.Ref() + " is not ready"
+		}
+	}
+	return ""
+}
+
+// DaemonMissing reports whether a DaemonSet of the baseline has no pod on the node.
+func (w *World) DaemonMissing(n *fleet.Node, baseline api.Baseline) bool {
+	return slices.ContainsFunc(baseline.Daemons, func(d api.Daemon) bool {
+		return !slices.ContainsFunc(w.Fleet.PodsOn(n.Name), func(p *fleet.Pod) bool { return p.Owner.UID == d.UID })
+	})
+}
+
+// succeeded reports whether a DaemonSet's pod is on its way out and has a successor on the node.
+func succeeded(old *fleet.Pod, pods []*fleet.Pod) bool {
+	return old.Terminating() && slices.ContainsFunc(pods, func(p *fleet.Pod) bool { return p.Owner.UID == old.Owner.UID && !p.Terminating() })
+}
+
+func staticName(p *fleet.Pod) string { return strings.TrimSuffix(p.String(), "-"+p.Node) }
+
+func repels(t corev1.Taint) bool {
+	return t.Effect != corev1.TaintEffectPreferNoSchedule && t.Key != corev1.TaintNodeUnschedulable
+}
