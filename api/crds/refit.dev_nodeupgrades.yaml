@@ -437,8 +437,8 @@ spec:
                             was that it has made nothing that is of use.
                           type: boolean
                         state:
-                          description: State is Ordered, Made or Usable, and at the
-                            end Kept or Returned.
+                          description: State is Ordered, Made, Usable or Returning,
+                            and at the end Kept or Returned.
                           type: string
                         unwanted:
                           description: Unwanted means that the machine is to be returned.
@@ -462,6 +462,27 @@ spec:
                     description: Removal is Intended once the old machine's removal
                       cannot be called off, and then Done.
                     type: string
+                  stuck:
+                    description: Stuck says why only a person can get the machines
+                      settled.
+                    properties:
+                      message:
+                        description: Message gives the facts.
+                        type: string
+                      object:
+                        description: Object is the object at the root of it, as "kind
+                          namespace/name".
+                        type: string
+                      reason:
+                        description: Reason is the kind of cause.
+                        type: string
+                      remedy:
+                        description: Remedy is what a person can do.
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
                   way:
                     description: Way is Surge, DeleteFirst, Shrink or Borrow.
                     type: string

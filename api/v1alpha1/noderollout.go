@@ -95,6 +95,11 @@ type NodeRolloutSpec struct {
 	Paused bool `json:"paused,omitempty"`
 }
 
+// HasScripts reports whether the rollout has scripts for the machine that runs Refit.
+func (s *NodeRolloutSpec) HasScripts() bool {
+	return s.InPlace != nil || (s.Replace != nil && s.Replace.Command != nil)
+}
+
 // Versions are what a node runs, or should run.
 type Versions struct {
 	// Version is what the version step prints.

@@ -34,6 +34,9 @@ type Replacement struct {
 	// Blocked is since when the new machines have been usable and the drain has had no way to start.
 	// +optional
 	Blocked *metav1.MicroTime `json:"blocked,omitempty"`
+	// Stuck says why only a person can get the machines settled.
+	// +optional
+	Stuck *Wait `json:"stuck,omitempty"`
 }
 
 // Way is the order in which a Replacement makes and removes machines.

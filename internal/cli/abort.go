@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"log/slog"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,19 +13,24 @@ import (
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
+	"refit.dev/refit/internal/manifest"
 	"refit.dev/refit/internal/observe"
 	"refit.dev/refit/internal/view"
 )
 
 func (a *app) abort() *cobra.Command {
-	return &cobra.Command{
-		Use:   "abort NAME",
+	var files []string
+	cmd := &cobra.Command{
+		Use:   "abort NAME [-f FILE]",
 		Short: "Stop a rollout and undo its cordons, taints and other temporary changes",
 		Long: `Stop a rollout and undo its cordons, taints and other temporary changes.
 
 A node in mid-restart is seen through first. Upgraded nodes stay upgraded. Abort
 needs no engine and runs no step, and also cleans up after a deleted rollout.
-The rollout stays aborted until resume, retry or a new target.`,
+The rollout stays aborted until resume, retry or a new target.
+
+New machines can only be given back through the provider. If there are any and no
+engine is running, give the rollout's file with -f.`,
 		Args: needs("rollout"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, name := cmd.Context(), args[0]
@@ -33,12 +38,40 @@ The rollout stays aborted until resume, retry or a new target.`,
 			if err != nil {
 				return err
 			}
+			rollouts, err := a.sameAsStored(ctx, client, name, files)
+			if err != nil {
+				return err
+			}
 			if err := markAborted(ctx, client, name); err != nil {
 				return unknownRollout(name, err)
 			}
-			return a.cleanUp(ctx, client, name)
+			return a.cleanUp(ctx, client, name, rollouts)
 		},
 	}
+	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "a file or folder with the rollout, whose provider may then be called; may be repeated")
+	return cmd
+}
+
+// sameAsStored finds a rollout in files, if any are given, and makes sure that the cluster's copy names the same provider.
+func (a *app) sameAsStored(ctx context.Context, client *kube.Client, name string, files []string) ([]manifest.Rollout, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	rollouts, err := a.loadOne(name, files)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, client.Timeout)
+	defer cancel()
+	stored, err := client.Rollouts.Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, unknownRollout(name, err)
+	}
+	if part := differs(rollouts[0], stored); part != "" {
+		return nil, fmt.Errorf("%s of the rollout %s in the cluster differs from %s; to use the cluster's copy, read and save it: kubectl get noderollout %[2]s -o yaml", part, name, rollouts[0].File)
+	}
+	rollouts[0].UID = stored.UID
+	return rollouts, nil
 }
 
 func markAborted(ctx context.Context, client *kube.Client, name string) error {
@@ -46,7 +79,7 @@ func markAborted(ctx context.Context, client *kube.Client, name string) error {
 	defer cancel()
 	stored, err := client.Rollouts.Get(ctx, name, metav1.GetOptions{})
 	if err == nil {
-		_, err = client.Annotate(ctx, name, kube.Edits{api.AnnotationAborted: new(fleet.Revision(stored.Spec.Target.Versions))})
+		_, err = client.Annotate(ctx, name, kube.Edits{api.AnnotationAborted: new(fleet.Revision(stored.Spec.Target))})
 	}
 	if apierrors.IsNotFound(err) {
 		if f, listErr := observe.Snapshot(ctx, client, observe.Progress); listErr == nil && f.Traces(name, "") {
@@ -56,21 +89,29 @@ func markAborted(ctx context.Context, client *kube.Client, name string) error {
 	return err
 }
 
-func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string) error {
+func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string, rollouts []manifest.Rollout) error {
 	say(a.talk(), "Aborting %s. Nodes in mid-restart are seen through.\n", name)
 	var progress *view.Progress
 	result, undone := view.Status{Rollouts: []view.Rollout{}}, false
-	err := follow(ctx, a.engine(client, "abort", slog.LevelWarn), func(f *fleet.Fleet, now time.Time) bool {
+	var stuck *api.Wait
+	var moved time.Time
+	err := follow(ctx, a.engineFor(client, "abort", rollouts), func(f *fleet.Fleet, now time.Time) bool {
 		if progress == nil {
 			progress = view.NewProgress(f)
 		}
 		r := f.Rollouts[name]
 		if r == nil {
-			result.Rollouts = result.Rollouts[:0]
+			result.Rollouts, stuck = result.Rollouts[:0], nil
 			return !f.Traces(name, "")
 		}
 		say(a.talk(), "%s", progress.News(f, r, now))
 		result.Rollouts, undone = []view.Rollout{view.NewRollout(r)}, !r.Aborted()
+		if stuck = f.Stuck(name); stuck == nil || moved.IsZero() {
+			moved = now
+		}
+		if stuck != nil && ((stuck.Reason == api.ReasonCannotExecute && len(rollouts) == 0) || now.Sub(moved) >= defaultPatience) {
+			return true
+		}
 		settled := r.Status.Phase == api.RolloutAborted || r.Status.Phase == api.RolloutComplete || (r.Status.Phase == api.RolloutBlocked && r.Status.Nodes.Total == 0)
 		return undone || (settled && !r.Deleting() && !r.Guarded() && !f.Traces(name, ""))
 	})
@@ -79,6 +120,8 @@ func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string) err
 		return failed("interrupted; the abort is stored, and the next engine finishes it. Or run again: refit abort %s%s", name, a.connection.again())
 	case err != nil:
 		return failed("%w", err)
+	case stuck != nil && !undone:
+		return failed("%w", unsettled(name, stuck))
 	case undone:
 		return failed("the rollout %s was resumed or given a new target before the abort had finished", name)
 	}

@@ -27,6 +27,8 @@ const defaultPatience = 15 * time.Second
 type driveOptions struct {
 	files []string
 	wait  time.Duration
+	// only, if set, are the nodes that the command is about.
+	only []*fleet.Node
 }
 
 func (o *driveOptions) bind(flags *pflag.FlagSet) {
@@ -86,6 +88,9 @@ func (a *app) prepare(ctx context.Context, rollouts []manifest.Rollout) (*kube.C
 	if slices.ContainsFunc(rollouts, func(r manifest.Rollout) bool { return r.Spec.Drain.OnTimeout == api.TimeoutForce }) {
 		permissions = append(permissions, kube.ForcePermission())
 	}
+	if slices.ContainsFunc(rollouts, func(r manifest.Rollout) bool { return fleet.NewRollout(r.NodeRollout).UsesProvider() }) {
+		permissions = append(permissions, kube.ReplacePermission())
+	}
 	client, err := a.connect(ctx, permissions)
 	if err != nil {
 		return nil, err
@@ -99,7 +104,8 @@ func (a *app) prepare(ctx context.Context, rollouts []manifest.Rollout) (*kube.C
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the Lease: %w", err)
-	case active && holder.Command == kube.ControllerCommand && !holder.LocalCommands:
+	case active && holder.Command == kube.ControllerCommand && !holder.LocalCommands &&
+		slices.ContainsFunc(rollouts, func(r manifest.Rollout) bool { return r.Spec.HasScripts() }):
 		return nil, failed("the controller %s holds the Lease and may not run Local steps; start it with --allow-local-commands, or stop it while apply runs", holder.Identity)
 	}
 	say(a.talk(), "%sCluster: %s\n", previews, client.Host)
@@ -127,13 +133,19 @@ func preview(ctx context.Context, client *kube.Client, rollouts []manifest.Rollo
 				pool = append(pool, n)
 			}
 		}
-		if len(pool) == 0 {
+		if len(pool) == 0 && !owesNodes(ctx, client, r.Name) {
 			return "", fmt.Errorf("%s: spec.nodeSelector: %s matches no node of the %d in the cluster at %s; compare it with: kubectl get nodes --show-labels",
 				file.At("spec", "nodeSelector"), r.Selector(), len(nodes.Items), client.Host)
 		}
-		text.WriteString(view.Preview(r, pool))
+		text.WriteString(view.Preview(r, pool, time.Now()))
 	}
 	return text.String(), nil
+}
+
+// owesNodes reports whether a pool may be empty because its machines are between removal and replacement.
+func owesNodes(ctx context.Context, client *kube.Client, rollout string) bool {
+	list, err := client.Upgrades.List(ctx, metav1.ListOptions{LabelSelector: api.LabelRollout + "=" + rollout})
+	return err == nil && slices.ContainsFunc(list.Items, func(u api.NodeUpgrade) bool { return fleet.Unsettled(&u) })
 }
 
 func (a *app) confirm(ctx context.Context, inputUsed bool) error {

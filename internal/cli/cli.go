@@ -93,7 +93,7 @@ Exit codes: 0 done; 1 failed or halted; 2 bad usage or input;
 	})
 	a.connection.bind(root.PersistentFlags())
 	root.PersistentFlags().VarP(&a.output, "output", "o", "print the result as json or yaml")
-	root.AddCommand(a.apply(), a.status(), a.why(), a.pause(), a.resume(), a.abort(), a.retry(), a.controller())
+	root.AddCommand(a.apply(), a.status(), a.why(), a.pause(), a.resume(), a.abort(), a.retry(), a.upgrade(), a.controller())
 	return root
 }
 

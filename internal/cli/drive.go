@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/engine"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
 	"refit.dev/refit/internal/manifest"
@@ -21,12 +22,8 @@ import (
 
 // drive runs stored rollouts to their end, and reports how that was.
 func (a *app) drive(cmd *cobra.Command, client *kube.Client, rollouts []manifest.Rollout, options driveOptions) error {
-	config := a.engine(client, cmd.Name(), slog.LevelWarn)
-	config.As.LocalCommands = true
-	config.Executes = func(stored *api.NodeRollout) bool {
-		return slices.ContainsFunc(rollouts, func(r manifest.Rollout) bool { return r.UID == stored.UID && differs(r, stored) == "" })
-	}
-	d := driver{app: a, rollouts: rollouts, blockedFor: defaultPatience}
+	config := a.engineFor(client, cmd.Name(), rollouts)
+	d := driver{app: a, rollouts: rollouts, only: options.only, blockedFor: defaultPatience}
 	if cmd.Flags().Changed("wait") {
 		d.blockedFor, d.stillFor = options.wait, options.wait
 	}
@@ -47,14 +44,28 @@ func (a *app) drive(cmd *cobra.Command, client *kube.Client, rollouts []manifest
 	return d.end
 }
 
-func resumeHint(rollouts []manifest.Rollout, options driveOptions, connection string) string {
-	hint := "To resume, run: refit apply"
-	for _, file := range options.files {
-		hint += " -f " + shellWord(file)
+// engineFor describes an engine that executes these stored rollouts, for as long as they are as in their files.
+func (a *app) engineFor(client *kube.Client, command string, rollouts []manifest.Rollout) engine.Config {
+	config := a.engine(client, command, slog.LevelWarn)
+	config.As.LocalCommands = len(rollouts) > 0
+	config.Executes = func(stored *api.NodeRollout) bool {
+		return slices.ContainsFunc(rollouts, func(r manifest.Rollout) bool { return r.UID == stored.UID && differs(r, stored) == "" })
 	}
-	hint += connection
+	return config
+}
+
+func resumeHint(rollouts []manifest.Rollout, options driveOptions, connection string) string {
+	files := ""
+	for _, file := range options.files {
+		files += " -f " + shellWord(file)
+	}
+	hint := "To resume, run: refit apply" + files + connection
 	for _, r := range rollouts {
-		hint += "\nTo give the nodes back instead, run: refit abort " + r.Name + connection
+		hint += "\nTo give the nodes back instead, run: refit abort " + r.Name
+		if r.Spec.Replace != nil {
+			hint += files
+		}
+		hint += connection
 	}
 	return hint
 }
@@ -72,6 +83,10 @@ func differs(file manifest.Rollout, stored *api.NodeRollout) string {
 	switch {
 	case !equality.Semantic.DeepEqual(file.Spec.InPlace, stored.Spec.InPlace):
 		return "spec.inPlace"
+	case !equality.Semantic.DeepEqual(file.Spec.Replace, stored.Spec.Replace):
+		return "spec.replace"
+	case file.Spec.Replace != nil && file.Spec.Strategy != stored.Spec.Strategy:
+		return "spec.strategy"
 	case !equality.Semantic.DeepEqual(file.Spec.NodeSelector, stored.Spec.NodeSelector):
 		return "spec.nodeSelector"
 	}
@@ -82,6 +97,7 @@ func differs(file manifest.Rollout, stored *api.NodeRollout) string {
 type driver struct {
 	app      *app
 	rollouts []manifest.Rollout
+	only     []*fleet.Node
 	// blockedFor and stillFor are how long to wait in the phase Blocked, and in the others that need a person.
 	blockedFor, stillFor time.Duration
 
@@ -113,10 +129,17 @@ func (d *driver) look(f *fleet.Fleet, now time.Time) bool {
 			return true
 		}
 		d.result.Rollouts = append(d.result.Rollouts, view.NewRollout(r))
+		if stuck := f.Stuck(r.Name); stuck != nil && r.Deleting() {
+			d.end, patience = exit{code: exitFailed, err: unsettled(r.Name, stuck)}, max(patience, d.blockedFor)
+			continue
+		}
 		status := r.Status
 		moving = moving || r.Deleting() || status.Phase == api.RolloutProgressing ||
 			status.ObservedRequest != r.Request() || status.ObservedGeneration != r.Generation
 		code, wait := d.judge(status)
+		if status.Phase == api.RolloutIncomplete && code == exitIncomplete && d.served(f) {
+			code, wait = exitDone, 0
+		}
 		patience = max(patience, wait)
 		if code != exitDone && d.end.code != exitFailed {
 			d.end.code = code
@@ -126,6 +149,18 @@ func (d *driver) look(f *fleet.Fleet, now time.Time) bool {
 		d.since = now
 	}
 	return !moving && now.Sub(d.since) >= patience
+}
+
+// served reports whether the command is about some nodes only, and none of those is left outdated.
+func (d *driver) served(f *fleet.Fleet) bool {
+	return len(d.only) > 0 && !slices.ContainsFunc(d.only, func(asked *fleet.Node) bool {
+		n := f.Node(asked.Name)
+		return n != nil && n.UID == asked.UID && n.Labels[api.LabelState] != string(api.NodeCurrent)
+	})
+}
+
+func unsettled(rollout string, stuck *api.Wait) error {
+	return fmt.Errorf("the rollout %s is not wound down: %s\n%s", rollout, stuck.Message, stuck.Remedy)
 }
 
 // judge gives the exit code for a rollout that stands still, and how long to hope for better.

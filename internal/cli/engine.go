@@ -39,13 +39,13 @@ POD_NAME so that its own node goes last.`,
 			}
 			config := a.engine(client, kube.ControllerCommand, slog.LevelInfo)
 			config.As.LocalCommands = allowLocal
-			config.Executes = func(*api.NodeRollout) bool { return allowLocal }
+			config.Executes = func(r *api.NodeRollout) bool { return allowLocal || !r.Spec.HasScripts() }
 			config.Log.Info("waiting for the Lease", "identity", config.As.Identity)
 			return engine.Run(ctx, config)
 		},
 	}
 	cmd.Flags().BoolVar(&allowLocal, "allow-local-commands", false,
-		"run the Local steps of any rollout here; whoever may write a NodeRollout can then run commands as this process")
+		"run the Local steps and Command scripts of any rollout here; whoever may write a NodeRollout can then run commands as this process")
 	return cmd
 }
 
@@ -66,6 +66,7 @@ func (a *app) engine(client *kube.Client, command string, level slog.Level) engi
 	return engine.Config{
 		Client:    client,
 		Transport: transport.Local{},
+		Providers: a.providers(client),
 		Log:       slog.New(slog.NewTextHandler(a.Err, &slog.HandlerOptions{Level: level})),
 		As:        kube.Holder{Identity: hostname + "_" + token(), Command: command},
 		Host:      fleet.Host{Node: os.Getenv("NODE_NAME"), Pod: cmp.Or(os.Getenv("POD_NAME"), hostname), BootID: strings.TrimSpace(string(bootID))},

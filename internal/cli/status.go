@@ -95,8 +95,14 @@ func explain(ctx context.Context, client *kube.Client, name string) (view.Why, e
 		return view.Why{}, err
 	}
 	node := f.Node(name)
+	for _, u := range f.Unsettled() {
+		if node == nil && u.Spec.Node == name && u.Spec.NodeUID != "" {
+			// It is gone, and its replacement is still owed.
+			node = &fleet.Node{Name: name, UID: u.Spec.NodeUID}
+		}
+	}
 	if node == nil {
-		return view.Why{}, fmt.Errorf("there is no node named %q; to list them, run: kubectl get nodes", name)
+		return view.Why{}, unknownNode(name)
 	}
 	now := time.Now()
 	holder, err := client.ActiveEngine(ctx, now)
@@ -106,7 +112,7 @@ func explain(ctx context.Context, client *kube.Client, name string) (view.Why, e
 	pending := fleet.NewPending()
 	pending.Engine = fleet.Engine{Explains: true, Executes: map[types.UID]bool{}}
 	for _, r := range f.Rollouts {
-		pending.Engine.Executes[r.UID] = holder == nil || holder.Command != kube.ControllerCommand || holder.LocalCommands
+		pending.Engine.Executes[r.UID] = holder == nil || holder.Command != kube.ControllerCommand || holder.LocalCommands || !r.Spec.HasScripts()
 	}
 	return view.NewWhy(f, node, plan.Decide(f, pending, now), holder), nil
 }

@@ -72,12 +72,9 @@ With -f it also stores the rollout from that file and drives it, as apply does.`
 
 func (a *app) retryFrom(cmd *cobra.Command, name string, edits kube.Edits, options driveOptions) error {
 	ctx := cmd.Context()
-	rollouts, err := manifest.Load(options.files, a.In)
+	rollouts, err := a.loadOne(name, options.files)
 	if err != nil {
 		return err
-	}
-	if rollouts = slices.DeleteFunc(rollouts, func(r manifest.Rollout) bool { return r.Name != name }); len(rollouts) == 0 {
-		return fmt.Errorf("there is no rollout named %q in %s", name, fleet.Sample(options.files, 3))
 	}
 	client, err := a.prepare(ctx, rollouts)
 	if err != nil {
@@ -95,6 +92,18 @@ func (a *app) retryFrom(cmd *cobra.Command, name string, edits kube.Edits, optio
 		return unknownRollout(name, err)
 	}
 	return a.drive(cmd, client, rollouts, options)
+}
+
+// loadOne returns the rollout of this name in the files, as a list of one.
+func (a *app) loadOne(name string, files []string) ([]manifest.Rollout, error) {
+	rollouts, err := manifest.Load(files, a.In)
+	if err != nil {
+		return nil, err
+	}
+	if rollouts = slices.DeleteFunc(rollouts, func(r manifest.Rollout) bool { return r.Name != name }); len(rollouts) == 0 {
+		return nil, fmt.Errorf("there is no rollout named %q in %s", name, fleet.Sample(files, 3))
+	}
+	return rollouts, nil
 }
 
 // steer stores a person's word on a rollout.

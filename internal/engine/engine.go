@@ -16,6 +16,7 @@ import (
 	"refit.dev/refit/internal/kube"
 	"refit.dev/refit/internal/observe"
 	"refit.dev/refit/internal/plan"
+	"refit.dev/refit/internal/provider"
 	"refit.dev/refit/internal/transport"
 )
 
@@ -46,6 +47,8 @@ type Config struct {
 	Host fleet.Host
 	// Executes reports whether the engine may run a rollout's steps.
 	Executes func(*api.NodeRollout) bool
+	// Providers opens a rollout's provider, without a request to it.
+	Providers func(context.Context, api.Replace) (provider.Provider, error)
 }
 
 type engine struct {
@@ -60,7 +63,8 @@ type engine struct {
 	// decided is when the last decision was made on a view that could be trusted.
 	decided time.Time
 	// cancels end running steps.
-	cancels map[fleet.RunKey]context.CancelFunc
+	cancels   map[fleet.RunKey]context.CancelFunc
+	providers map[types.UID]opened
 	// writes counts all writes in flight, and chores and reads the acts that are not urgent.
 	writes, chores, reads int
 }
@@ -71,7 +75,7 @@ func Run(ctx context.Context, config Config) error {
 	acting, stop := context.WithCancel(context.WithoutCancel(ctx))
 	e := &engine{
 		Config: config, lease: config.Client.Lease(config.As), acting: acting, inbox: newInbox(),
-		pending: fleet.NewPending(), cancels: map[fleet.RunKey]context.CancelFunc{},
+		pending: fleet.NewPending(), cancels: map[fleet.RunKey]context.CancelFunc{}, providers: map[types.UID]opened{},
 	}
 	defer e.acts.Wait()
 	defer stop()
@@ -151,6 +155,7 @@ func (e *engine) pass() (wake time.Time) {
 	}
 	if stale == "" {
 		e.pending.Forget(f, now)
+		maps.DeleteFunc(e.providers, func(uid types.UID, _ opened) bool { return !e.pending.Engine.Executes[uid] })
 	}
 	decision := plan.Decide(f, e.pending, now)
 	e.perform(decision)
@@ -193,6 +198,12 @@ func (e *engine) perform(d plan.Decision) {
 	}
 	for _, w := range d.Machines {
 		e.writeMachine(w)
+	}
+	for _, n := range d.Retired {
+		e.retire(n)
+	}
+	for _, c := range d.Calls {
+		e.call(c)
 	}
 	for _, key := range d.Cancels {
 		e.cancels[key]()

@@ -42,7 +42,7 @@ func (p *Pending) Forget(f *Fleet, now time.Time) {
 // unsettled reports whether the attempt that a request belongs to still has its finalizer.
 func (f *Fleet) unsettled(request string) bool {
 	for _, u := range f.Upgrades {
-		if len(u.Finalizers) > 0 && strings.HasPrefix(request, AttemptID(u.Spec)) {
+		if Unsettled(u) && strings.HasPrefix(request, AttemptID(u.Spec)) {
 			return true
 		}
 	}

@@ -15,7 +15,7 @@ const (
 	taintKarpenterDisrupted = "karpenter.sh/disrupted"
 
 	labelControlPlane = "node-role.kubernetes.io/control-plane"
-	labelMaster = "node-role.kubernetes.io/master"
+	labelMaster       = "node-role.kubernetes.io/master"
 
 	keyCAPIMachine     = "cluster.x-k8s.io/machine"
 	keyCAPINamespace   = "cluster.x-k8s.io/cluster-namespace"

@@ -16,7 +16,7 @@ import (
 
 const (
 	// maxVersionLength is the API's limit for a version.
-	maxVersionLength = 256
+	maxVersionLength    = 256
 	maxProviderIDLength = 1024
 )
 
@@ -27,9 +27,9 @@ type Node struct {
 	ResourceVersion string
 	Face
 	// OwnKeys are the labels and annotations that the node's own agents have set, and that could be taken for a user's.
-	OwnKeys []string
-	ProviderID string
-	Created time.Time
+	OwnKeys     []string
+	ProviderID  string
+	Created     time.Time
 	Deleting    bool
 	Ready       bool
 	Allocatable Resources
@@ -61,9 +61,9 @@ func NewNode(n *corev1.Node) *Node {
 		Name:            n.Name,
 		ResourceVersion: n.ResourceVersion,
 		Face:            Face{Labels: n.Labels, Annotations: n.Annotations, Taints: n.Spec.Taints, Unschedulable: n.Spec.Unschedulable},
-		OwnKeys: ownKeys(n.ManagedFields),
-		ProviderID: Text(n.Spec.ProviderID, maxProviderIDLength),
-		Created: n.CreationTimestamp.Time,
+		OwnKeys:         ownKeys(n.ManagedFields),
+		ProviderID:      Text(n.Spec.ProviderID, maxProviderIDLength),
+		Created:         n.CreationTimestamp.Time,
 		Deleting:        n.DeletionTimestamp != nil,
 		Allocatable:     NewResources(n.Status.Allocatable),
 		Address:         addressOf(n),

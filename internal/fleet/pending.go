@@ -19,7 +19,7 @@ type Pending struct {
 	Evictions map[types.UID]Eviction
 	// Recounts is keyed by the node's UID.
 	Recounts map[types.UID]Recount
-	Calls map[CallKey]Call
+	Calls    map[CallKey]Call
 }
 
 // NewPending returns the knowledge of an engine that has just started.
@@ -29,7 +29,7 @@ func NewPending() *Pending {
 		Runs:      map[RunKey]Run{},
 		Evictions: map[types.UID]Eviction{},
 		Recounts:  map[types.UID]Recount{},
-		Calls: map[CallKey]Call{},
+		Calls:     map[CallKey]Call{},
 	}
 }
 

@@ -114,6 +114,8 @@ type Call struct {
 
 // Finish records a reply.
 func (c Call) Finish(tag string, reply Reply, inventory *Inventory, started, ended time.Time) Call {
+	// What a provider has said of a machine holds, whatever it says next.
+	reply.Machine = Learn(c.Reply.Machine, reply.Machine)
 	if c.Tag != tag {
 		c = Call{Tag: tag}
 	}

@@ -22,12 +22,12 @@ type Rollout struct {
 	SelectorError string
 
 	Strategy api.Strategy
-	InPlace api.InPlace
-	Replace api.Replace
-	Drain   api.Drain
+	InPlace  api.InPlace
+	Replace  api.Replace
+	Drain    api.Drain
 
 	RestartTimeout, DrainTimeout, VerifyTimeout time.Duration
-	MinReady, LoadBalancerDelay, JoinTimeout                 time.Duration
+	MinReady, LoadBalancerDelay, JoinTimeout    time.Duration
 	MaxFailures                                 int
 
 	selector labels.Selector
@@ -38,8 +38,8 @@ func NewRollout(r *api.NodeRollout) *Rollout {
 	spec := r.Spec
 	out := &Rollout{
 		NodeRollout:       r,
-		TargetRevision: Revision(spec.Target),
-		Strategy: cmp.Or(spec.Strategy, api.StrategyInPlace),
+		TargetRevision:    Revision(spec.Target),
+		Strategy:          cmp.Or(spec.Strategy, api.StrategyInPlace),
 		Drain:             spec.Drain,
 		DrainTimeout:      orDefault(spec.Drain.Timeout, 30*time.Minute),
 		VerifyTimeout:     orDefault(spec.Verify.Timeout, 30*time.Minute),
@@ -55,9 +55,7 @@ func NewRollout(r *api.NodeRollout) *Rollout {
 	}
 	out.JoinTimeout = orDefault(out.Replace.JoinTimeout, 15*time.Minute)
 	out.Replace.OnLocalVolume = cmp.Or(out.Replace.OnLocalVolume, api.RiskWait)
-	if out.Revision = out.TargetRevision; r.Status.Template != "" {
-		out.Revision = Digest(out.TargetRevision, r.Status.Template)
-	}
+	out.Revision = revisionOf(out.TargetRevision, r.Status.Template)
 	if spec.MaxFailures != nil {
 		out.MaxFailures = int(*spec.MaxFailures)
 	}
@@ -75,6 +73,20 @@ func NewRollout(r *api.NodeRollout) *Rollout {
 		out.selector, out.SelectorError = labels.Nothing(), Text(err.Error(), 300)
 	}
 	return out
+}
+
+// WithTemplate returns the rollout as it is with a provider's template that its status may not have yet.
+func (r *Rollout) WithTemplate(template string) *Rollout {
+	next := *r
+	next.Revision = revisionOf(r.TargetRevision, template)
+	return &next
+}
+
+func revisionOf(target, template string) string {
+	if template == "" {
+		return target
+	}
+	return Digest(target, template)
 }
 
 // Selects reports whether a node is in the pool.
@@ -120,9 +132,6 @@ func (r *Rollout) UpgradesInPlace() bool {
 func (r *Rollout) UsesProvider() bool {
 	return r.Replace.Provider != "" && (r.Strategy != api.StrategyInPlace || r.MaxSurge(1) > 0)
 }
-
-// RunsScripts reports whether the rollout has scripts for the machine that runs Refit.
-func (r *Rollout) RunsScripts() bool { return r.Spec.InPlace != nil || r.Replace.Command != nil }
 
 // Detects reports whether the target has this sign.
 func (r *Rollout) Detects(sign api.Sign) bool { return slices.Contains(r.Spec.Target.Detect, sign) }

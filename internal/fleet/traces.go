@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -30,10 +31,47 @@ func (f *Fleet) Traces(name string, uid types.UID) bool {
 			return true
 		}
 	}
+	return slices.ContainsFunc(f.Unsettled(), func(u *api.NodeUpgrade) bool {
+		return u.Spec.Rollout == name && (uid == "" || u.Spec.RolloutUID == uid)
+	})
+}
+
+// Unsettled reports whether a record is still the authority for some machine.
+func Unsettled(u *api.NodeUpgrade) bool {
+	return u.Status.Replacement != nil && slices.Contains(u.Finalizers, api.Finalizer)
+}
+
+// Unsettled returns those records, by name.
+func (f *Fleet) Unsettled() []*api.NodeUpgrade {
+	var open []*api.NodeUpgrade
 	for _, u := range f.Upgrades {
-		if u.Spec.Rollout == name && (uid == "" || u.Spec.RolloutUID == uid) && slices.Contains(u.Finalizers, api.Finalizer) {
-			return true
+		if Unsettled(u) {
+			open = append(open, u)
 		}
 	}
-	return false
+	slices.SortFunc(open, func(a, b *api.NodeUpgrade) int { return strings.Compare(a.Name, b.Name) })
+	return open
+}
+
+// Stuck says why a rollout's machines cannot be settled without a person, once nothing else is left to undo.
+func (f *Fleet) Stuck(name string) (wait *api.Wait) {
+	var removing []types.UID
+	for _, u := range f.Unsettled() {
+		if r := u.Status.Replacement; u.Spec.Rollout == name {
+			if wait = r.Stuck; wait == nil {
+				return nil
+			}
+			if r.Removal != "" {
+				removing = append(removing, r.Old.NodeUID)
+			}
+		}
+	}
+	r := f.Rollouts[name]
+	if slices.ContainsFunc(f.nodes, func(n *Node) bool {
+		claimed := n.Claim != nil && n.Claim.Rollout == name && n.Claim.Purpose != api.PurposeReturn && !slices.Contains(removing, n.UID)
+		return claimed || (r != nil && r.Selects(n) && n.HasTaint(api.TaintOutdated) && len(f.Rollouts) == 1)
+	}) {
+		return nil
+	}
+	return wait
 }

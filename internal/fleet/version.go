@@ -95,10 +95,7 @@ func Describe(v, target api.Versions) string {
 }
 
 // PrintedVersion takes the version from the version step's standard output: its last line.
-func PrintedVersion(stdout string) string {
-	stdout = strings.TrimSpace(stdout)
-	return Text(strings.TrimSpace(stdout[strings.LastIndexByte(stdout, '\n')+1:]), maxVersionLength)
-}
+func PrintedVersion(stdout string) string { return Text(LastLine(stdout), maxVersionLength) }
 
 type versionField struct{ name, value string }
 

@@ -53,6 +53,9 @@ func StorePermission() Permission {
 // ForcePermission is what drain.onTimeout: Force takes.
 func ForcePermission() Permission { return Permission{Resource: "pods", Verbs: []string{"delete"}} }
 
+// ReplacePermission is what it takes to replace or borrow machines.
+func ReplacePermission() Permission { return Permission{Resource: "nodes", Verbs: []string{"delete"}} }
+
 // Reach makes sure that the API server answers.
 func (c *Client) Reach(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout/3)

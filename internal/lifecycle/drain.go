@@ -131,32 +131,30 @@ func (a *attempt) readyToApply() bool {
 		a.Reread, a.Wait = true, a.Reading.Unknown()
 		return false
 	}
-	return a.recounted()
+	a.Wait, a.Recount = a.Confirm(a.Rollout, a.Node, &a.Claim)
+	return a.Wait == nil && !a.Recount && !a.Pending.Recounts[a.Node.UID].InFlight
 }
 
-// recounted asks the API server itself, since a cache may lag behind a late binding.
-func (a *attempt) recounted() bool {
-	count := a.Pending.Recounts[a.Node.UID]
-	if count.InFlight {
-		return false
+// Confirm asks the API server itself whether a claimed node is empty, since a cache may lag
+// behind a late binding. It is if there is no wait, no recount is due and none is in flight.
+func (w *World) Confirm(r *fleet.Rollout, n *fleet.Node, c *api.Claim) (wait *api.Wait, recount bool) {
+	count := w.Pending.Recounts[n.UID]
+	switch {
+	case count.InFlight:
+		return nil, false
+	case !count.For.Equal(c.Since.Time) || w.Clock.Reached(count.At.Add(recountFor)):
+		return nil, true
+	case count.Err != "":
+		return &api.Wait{Reason: api.ReasonStaleView, Message: "the node's pods cannot be listed: " + count.Err}, false
 	}
-	if !count.For.Equal(a.Claim.Since.Time) || a.Clock.Reached(count.At.Add(recountFor)) {
-		a.Recount = true
-		return false
-	}
-	if count.Err != "" {
-		a.wait(api.ReasonStaleView, "the node's pods cannot be listed: "+count.Err, "")
-		return false
-	}
-	excused := a.Survey(a.Rollout, a.Node, a.Fleet.PodsOn(a.Node.Name))
-	for _, t := range a.Survey(a.Rollout, a.Node, count.Pods) {
+	excused := w.Survey(r, n, w.Fleet.PodsOn(n.Name))
+	for _, t := range w.Survey(r, n, count.Pods) {
 		// What the cache shows too has been weighed already, and may stay.
 		if !slices.ContainsFunc(excused, func(e Tenant) bool { return e.Pod.UID == t.Pod.UID }) {
-			a.Wait = evicting(t.Pod)
-			return false
+			return evicting(t.Pod), false
 		}
 	}
-	return true
+	return nil, false
 }
 
 func (a *attempt) timeOut() {
@@ -164,7 +162,7 @@ func (a *attempt) timeOut() {
 	cause.Reason = api.ReasonDrainTimeout
 	cause.Message = fmt.Sprintf("the drain took longer than %s: %s", a.Rollout.DrainTimeout, a.Wait.Message)
 	switch policy := a.Rollout.Drain.OnTimeout; {
-	case a.Claim.Purpose == api.PurposeReturn && policy != api.TimeoutForce:
+	case a.Committed && policy != api.TimeoutForce:
 		// Giving up would leak the machine.
 		a.Overdue = true
 	case policy == api.TimeoutSkip || policy == api.TimeoutFail:

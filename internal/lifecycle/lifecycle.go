@@ -44,6 +44,8 @@ type Situation struct {
 	Abandon bool
 	// Recorded means that the end of the attempt is in its NodeUpgrade.
 	Recorded bool
+	// Committed means that the machine has to go, so that its drain cannot be given up.
+	Committed bool
 }
 
 // Next is what follows for a node.
@@ -73,7 +75,7 @@ func Advance(s Situation) Next {
 		case api.UpgradeRestarting:
 			a.restart()
 		case api.UpgradeRemoving:
-			a.remove()
+			a.stayEmpty()
 		case api.UpgradeVerifying:
 			a.verify()
 		case api.UpgradeSettling:

@@ -12,21 +12,21 @@ func (w *World) BeginRemoval(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgra
 	return c
 }
 
-// remove keeps a drained node empty. Its attempt's Replacement sees to the machine.
-func (a *attempt) remove() {
+// stayEmpty keeps a drained node empty. Its attempt's Replacement sees to the machine.
+func (a *attempt) stayEmpty() {
 	switch {
 	case a.Stop != nil:
 		a.end(api.UpgradeCancelled, a.Stop)
-	case Occupied(a.Tenants):
+	case occupied(a.Tenants) || !a.Node.Unschedulable:
 		a.enter(api.UpgradeDraining)
 	default:
 		a.wait(api.ReasonRemoving, "the machine is being removed", "")
 	}
 }
 
-// Occupied reports whether a node that was found drained has a pod again. Those that
+// occupied reports whether a node that was found drained has a pod again. Those that
 // have finished were weighed then.
-func Occupied(tenants []Tenant) bool {
+func occupied(tenants []Tenant) bool {
 	for _, t := range tenants {
 		if !t.Pod.Finished() && !t.Own {
 			return true

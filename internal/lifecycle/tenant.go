@@ -18,6 +18,8 @@ type Tenant struct {
 	Budget *fleet.Budget
 	// Bound means that the pod can only wait for its node to come back.
 	Bound bool
+	// Detail says why no other node takes it.
+	Detail string
 	// Own means that the engine runs in this pod.
 	Own bool
 }
@@ -93,6 +95,7 @@ func Place(model *placement.Model, r *fleet.Rollout, n *fleet.Node, tenants []Te
 
 func (t Tenant) given(result placement.Result, drain api.Drain) Tenant {
 	ref := t.Pod.Ref()
+	t.Detail = result.Detail
 	switch result.Verdict {
 	case placement.Fits:
 	case placement.Bound:

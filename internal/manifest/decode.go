@@ -28,6 +28,9 @@ func decodeRollout(n *yaml.Node) (Rollout, error) {
 	if err := checkMetadata(&rollout.ObjectMeta, w.lines); err != nil {
 		return Rollout{}, err
 	}
+	if err := checkLabels(rollout.Spec.Target.Labels, "spec.target.labels", w.lines); err != nil {
+		return Rollout{}, err
+	}
 	if err := checkRules(object, w.lines); err != nil {
 		return Rollout{}, err
 	}

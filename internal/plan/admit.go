@@ -13,7 +13,7 @@ import (
 // admit tries a member's drain against the room and the budgets. If it may
 // start, admit returns its placed tenants and a trial that the caller keeps or undoes.
 func (p *pass) admit(m *member) ([]lifecycle.Tenant, *placement.Trial, hope, *api.Wait) {
-	tenants, trial := lifecycle.Place(p.room(), m.pool.Rollout, m.node.Node, m.tenants)
+	tenants, trial := p.place(p.room(), m)
 	h, wait := p.objection(m, tenants)
 	if wait == nil && len(trial.Stranded) > 0 {
 		ref := trial.Stranded[0].Pod.Ref()

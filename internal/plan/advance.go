@@ -22,9 +22,13 @@ func (p *pass) advance(m *member) {
 		m.hope = moving
 		return
 	}
+	if n.Claim.Phase == api.UpgradeRemoving {
+		m.tenants = p.Survey(pl.Rollout, n.Node, p.Fleet.PodsOn(n.Name))
+	}
 	next := lifecycle.Advance(lifecycle.Situation{
 		World: p.World, Rollout: pl.Rollout, Node: n.Node, Reading: m.reading, Tenants: m.tenants, RoundStart: pl.roundStart,
 		Stop: m.stop(), Abandon: m.abandoned(), Yield: p.wanted(m), Recorded: p.recorded(m),
+		Committed: n.Claim.Purpose == api.PurposeReturn || (m.swap() != nil && m.swap().Removal != ""),
 	})
 	m.await(moving, next.Wait)
 	if next.Overdue {
@@ -54,8 +58,9 @@ func (n *node) wear(claim api.Claim) { n.face, n.claim = lifecycle.Wear(n.face, 
 
 // stop says why a node that has not been restarted must be given back.
 func (m *member) stop() *api.Wait {
-	superseded := func(message string) *api.Wait { return &api.Wait{Reason: api.ReasonSuperseded, Message: message} }
 	switch n, pl := m.node, m.pool; {
+	case n.Claim.Purpose != "":
+		return m.stopRemoval()
 	case pl.stop() != nil:
 		return pl.stop()
 	case !m.selected:
@@ -75,7 +80,11 @@ func (m *member) abandoned() bool {
 
 // recorded reports whether the end of the member's claim is stored, or cannot be.
 func (p *pass) recorded(m *member) bool {
-	u := p.Fleet.Upgrades[RecordName(m.node.Claim.NodeUpgradeSpec)]
+	c := m.node.Claim
+	if c.Purpose != "" && (m.swap() == nil || !endsAttempt(c)) {
+		return true
+	}
+	u := p.Fleet.Upgrades[RecordName(c.NodeUpgradeSpec)]
 	return m.pool.Deleting() || (u != nil && u.Status.Phase.Ended())
 }
 
@@ -86,26 +95,31 @@ func (p *pass) placeDrains() {
 	}
 	for _, m := range p.draining {
 		if len(m.tenants) > 0 {
-			m.tenants, _ = lifecycle.Place(p.room(), m.pool.Rollout, m.node.Node, m.tenants)
+			m.tenants, _ = p.place(p.room(), m)
 		}
 	}
 }
 
 // room returns the placement model, in which the pods that are between two nodes have their places.
 func (p *pass) room() *placement.Model {
-	if p.model != nil {
-		return p.model
+	if p.model == nil {
+		p.model = p.newRoom(nil)
 	}
+	return p.model
+}
+
+func (p *pass) newRoom(alsoClosed func(*node) bool, spare ...*fleet.Node) *placement.Model {
 	closed := map[string]bool{}
 	for _, n := range p.nodes {
-		if n.ClaimError != "" || n.Remover() != "" || (n.Claim != nil && n.Claim.Phase != api.UpgradeSettling) {
+		claimed := n.ClaimError != "" || (n.Claim != nil && n.Claim.Phase != api.UpgradeSettling)
+		if claimed || n.Remover() != "" || (n.order != nil && (n.order.Unwanted || n.order.State != api.OrderUsable)) || (alsoClosed != nil && alsoClosed(n)) {
 			closed[n.Name] = true
 		}
 	}
-	p.model = placement.New(p.Fleet, func(n *fleet.Node) bool { return closed[n.Name] })
+	model := placement.New(p.Fleet, func(n *fleet.Node) bool { return closed[n.Name] }, spare...)
 	expected := slices.DeleteFunc(slices.Clone(p.Fleet.PodsOn("")), func(pod *fleet.Pod) bool { return pod.Terminating() || pod.Finished() })
-	p.model.Expect(append(expected, p.unborn()...))
-	return p.model
+	model.Expect(append(expected, p.unborn()...))
+	return model
 }
 
 // unborn returns the leaving pods whose successors do not exist yet.

@@ -45,12 +45,17 @@ type pass struct {
 	behind map[string]bool
 	// staging holds the running stage steps that are still wanted.
 	staging map[fleet.RunKey]bool
-	out     Decision
+	// leaving and arriving hold the nodes of the open swaps.
+	leaving  map[types.UID]*swap
+	arriving map[types.UID]*order
+	homes    map[string][]*fleet.Volume
+	out      Decision
 }
 
 func (p *pass) decide() {
 	for _, pl := range p.pools {
 		p.readVersions(pl)
+		p.inspect(pl)
 	}
 	// Whatever can fail comes first, so that a failure stops a restart in the same decision.
 	for _, n := range p.nodes {
@@ -59,8 +64,14 @@ func (p *pass) decide() {
 		}
 	}
 	for _, pl := range p.pools {
+		for _, s := range pl.swaps {
+			p.watchSwap(s)
+		}
 		p.collectStaging(pl)
 		p.countFailures(pl)
+		for _, s := range pl.swaps {
+			p.callOff(s)
+		}
 	}
 	p.placeDrains()
 	for _, pl := range p.pools {
@@ -74,12 +85,20 @@ func (p *pass) decide() {
 		p.stage(pl)
 	}
 	p.startAll()
+	for _, pl := range p.pools {
+		p.provision(pl)
+	}
 	p.awaitOtherPools()
 	p.cancelStaging()
 	for _, pl := range p.pools {
+		p.giveUpIdle(pl)
+		p.endLoans(pl)
+		p.finishSwaps(pl)
+		p.countFailures(pl)
 		p.keepRecords(pl)
 		p.steer(pl)
 	}
+	p.naturalize()
 	p.shieldMachines()
 	p.label()
 	p.writeNodes()

@@ -20,6 +20,9 @@ type Decision struct {
 	Records  []RecordWrite
 	Machines []MachineWrite
 	Rollouts []RolloutWrite
+	Calls    []Call
+	// Retired are Nodes to delete, whose machines are gone.
+	Retired []*fleet.Node
 
 	// Verdicts says for every node of every rollout where it stands.
 	Verdicts []Verdict
@@ -52,6 +55,16 @@ type Step struct {
 	Timeout time.Duration
 	// Urgent is false for a version step that no slot waits for.
 	Urgent bool
+}
+
+// Call asks a rollout's provider for something.
+type Call struct {
+	Key     fleet.CallKey
+	Tag     string
+	Replace api.Replace
+	Request fleet.Request
+	// Nodes are those to inspect.
+	Nodes []api.Machine
 }
 
 // RecordWrite creates a NodeUpgrade that has no resource version, and else updates or deletes it.

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/types"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -11,20 +9,25 @@ import (
 
 // countFailures counts nodes that are gone too: a bad image may be what removed them.
 func (p *pass) countFailures(pl *pool) {
-	failed := map[types.UID]bool{}
+	failed, loans := map[types.UID]bool{}, 0
 	for uid, attempts := range pl.history {
-		failed[uid] = slices.ContainsFunc(attempts, func(u *api.NodeUpgrade) bool {
-			return u.Status.Phase == api.UpgradeFailed && pl.counts(u.Spec.Revision, u.Status.Retry)
+		n := count(attempts, func(u *api.NodeUpgrade) bool {
+			return u.Status.Phase == api.UpgradeFailed && pl.current(u) && !pl.fallsBack(u.Status.Cause)
 		})
+		if uid == "" {
+			loans = n
+		} else {
+			failed[uid] = n > 0
+		}
 	}
 	for _, m := range pl.members {
-		if phase, _ := m.outcome(); phase == api.UpgradeFailed {
+		if phase, cause := m.outcome(); phase == api.UpgradeFailed && !p.makesGood(m, cause) {
 			failed[m.node.UID] = true
 		}
 	}
 	// One node that is deleted in mid-restart may be chance. More may be a health
 	// check removing machines that do not boot, before restartTimeout can tell.
-	pl.failures = max(p.lostNodes(pl)-1, 0)
+	pl.failures = loans + max(p.lostNodes(pl)-1, 0)
 	for _, is := range failed {
 		if is {
 			pl.failures++
@@ -32,12 +35,17 @@ func (p *pass) countFailures(pl *pool) {
 	}
 }
 
+// makesGood reports whether a replacement will follow a member's failure, which then does not count.
+func (p *pass) makesGood(m *member, cause *api.Wait) bool {
+	return m.pool.fallsBack(cause) && m.selected && p.irreplaceable(m) == nil && (m.entry == nil || m.entry.Refusal == nil)
+}
+
 // lostNodes counts the nodes that were deleted in mid-restart and have not come back at the target.
 func (p *pass) lostNodes(pl *pool) int {
 	lost := 0
 	for uid, attempts := range pl.history {
 		u := attempts[len(attempts)-1]
-		if n := p.Fleet.Node(u.Spec.Node); n != nil && (n.UID == uid || n.Labels[pl.RevisionLabel()] == pl.Revision) {
+		if n := p.Fleet.Node(u.Spec.Node); pl.closed(u) || (n != nil && (n.UID == uid || n.Labels[pl.RevisionLabel()] == pl.Revision)) {
 			continue
 		}
 		cause, retry := u.Status.Cause, u.Status.Retry
@@ -78,7 +86,7 @@ func (pl *pool) standstill() *api.Wait {
 		return &api.Wait{Reason: api.ReasonPaused, Message: "the rollout is paused", Remedy: "To go on, run: refit resume " + pl.Name}
 	case !pl.executes:
 		return &api.Wait{
-			Reason: api.ReasonCannotExecute, Message: "the active engine may not run this rollout's Local steps",
+			Reason: api.ReasonCannotExecute, Message: "the active engine may not run this rollout's scripts",
 			Remedy: "Start the controller with --allow-local-commands, or stop it and use refit apply.",
 		}
 	}

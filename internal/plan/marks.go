@@ -17,8 +17,10 @@ func (m *member) state() api.NodeState {
 	phase, _ := m.outcome()
 	c := m.claim()
 	_, _, held := m.node.Hold()
-	switch {
-	case c != nil && !c.Phase.Ended():
+	switch s := m.swap(); {
+	case s != nil && s.ended() && s.Removal != "":
+		return api.NodeFailed
+	case (c != nil && !c.Phase.Ended()) || (s != nil && !s.ended()):
 		return api.NodeUpgrading
 	case c == nil && m.standing == fleet.AtTarget:
 		return api.NodeCurrent
@@ -100,7 +102,10 @@ func (n *node) relabel(want map[string]string, tended bool) {
 // steerable reports whether pods should keep away from the member's node while the pool moves.
 func (m *member) steerable() bool {
 	if c := m.claim(); c != nil {
-		return c.Phase == api.UpgradeDraining || c.Phase == api.UpgradeRestarting || c.Phase == api.UpgradeVerifying
+		return !c.Phase.Ended() && c.Phase != api.UpgradeSettling
+	}
+	if o := m.node.order; o != nil {
+		return o.Unwanted
 	}
 	_, _, held := m.node.Hold()
 	if m.standing == fleet.Unread {
@@ -121,7 +126,7 @@ func (p *pass) steer(pl *pool) {
 
 // working reports whether an outdated node of the pool goes on by itself.
 func (pl *pool) working() bool {
-	return slices.ContainsFunc(pl.members, func(m *member) bool {
+	return slices.ContainsFunc(pl.swaps, func(s *swap) bool { return s.voice.hope == moving && !s.settled() }) || slices.ContainsFunc(pl.members, func(m *member) bool {
 		idle := m.wait != nil && m.wait.Reason == api.ReasonPodProtected && m.claim() == nil
 		unread := m.standing == fleet.Unread && m.claim() == nil && !m.node.HasTaint(api.TaintOutdated)
 		return m.hope == moving && !idle && !unread && (m.standing != fleet.AtTarget || m.node.Claim != nil)
@@ -145,9 +150,10 @@ func (p *pass) writeNodes() {
 				n.face.Taints = append(n.face.Taints, corev1.Taint{Key: api.TaintOutdated, Effect: corev1.TaintEffectPreferNoSchedule})
 			}
 		}
-		urgent := n.face.Annotations[api.AnnotationClaim] != n.Annotations[api.AnnotationClaim] || n.face.Unschedulable != n.Unschedulable
+		urgent := n.face.Annotations[api.AnnotationClaim] != n.Annotations[api.AnnotationClaim] || n.face.Unschedulable != n.Unschedulable ||
+			n.face.Annotations[api.AnnotationArrival] != n.Annotations[api.AnnotationArrival]
 		changed := urgent || len(n.face.Taints) != len(n.Taints) || !maps.Equal(n.face.Labels, n.Labels)
-		if (changed || n.busy) && p.mayWrite(fleet.Named(fleet.NodeKind, n.Name), n.members...) {
+		if (changed || n.busy) && !n.retired && p.mayWrite(fleet.Named(fleet.NodeKind, n.Name), n.members...) {
 			p.out.Nodes = append(p.out.Nodes, NodeWrite{Node: n.Node, Face: n.face, Urgent: urgent, Then: n.then})
 		}
 	}
@@ -167,7 +173,7 @@ func (p *pass) shieldMachines() {
 	byName := func(a, b types.NamespacedName) int { return strings.Compare(a.String(), b.String()) }
 	for _, name := range slices.SortedFunc(maps.Keys(p.Fleet.Machines), byName) {
 		machine, n := p.Fleet.Machines[name], nodes[name]
-		shield := n != nil && n.Claimed()
+		shield := n != nil && n.Claimed() && (n.Claim == nil || n.Claim.Purpose == "")
 		var members []*member
 		if n != nil {
 			members = n.members
@@ -204,7 +210,8 @@ func (p *pass) guardPools() {
 }
 
 func (p *pass) needsGuard(pl *pool) bool {
-	if pl.standstill() == nil && pl.working() {
+	arrived := func(n *node) bool { return n.Arrival != nil && n.Arrival.Rollout == pl.Name }
+	if (pl.standstill() == nil && pl.working()) || len(pl.swaps)+pl.open > 0 || slices.ContainsFunc(p.nodes, arrived) {
 		return true
 	}
 	if pl.Deleting() {

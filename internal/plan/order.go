@@ -86,6 +86,8 @@ func (p *pass) order(members []*member) {
 	}
 	slices.SortStableFunc(members, func(a, b *member) int {
 		return cmp.Or(
+			// One whose replacement has begun has been chosen already.
+			compareBool(a.swap() == nil, b.swap() == nil),
 			cmp.Compare(a.rank, b.rank),
 			// One that is out of service already uses a slot, and frees it when it is done.
 			compareBool(a.node.Available(), b.node.Available()),

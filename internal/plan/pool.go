@@ -12,6 +12,7 @@ import (
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/lifecycle"
+	"refit.dev/refit/internal/placement"
 )
 
 // patience is how often something may go wrong in a row before it needs a person.
@@ -22,8 +23,10 @@ type pool struct {
 	*fleet.Rollout
 	// members are the nodes that it selects, and then those that it only has a claim on.
 	members []*member
-	size    int
-	limit   int
+	// size leaves out the new nodes of open swaps, and counts the old ones that are gone.
+	size int
+	// limit and surge are maxUnavailable and maxSurge as numbers.
+	limit, surge int
 	// executes means that this engine runs its steps, and gone that only claims are left of it.
 	executes, gone bool
 	// history holds its NodeUpgrades by node, oldest first.
@@ -35,6 +38,17 @@ type pool struct {
 	// unsettled means that a write for no member is outstanding, and trouble that one keeps failing.
 	unsettled bool
 	trouble   *api.Wait
+
+	swaps []*swap
+	// open counts the stored records of swaps, those whose closing is in flight included.
+	open int
+	// inspection is the last look at the provider, and template what new machines are made from.
+	inspection fleet.Call
+	template   string
+	// The rest is filled on demand.
+	tag  string
+	kept map[types.UID]bool
+	snug *placement.Model
 }
 
 // node is one node, and what this decision makes of it.
@@ -50,6 +64,11 @@ type node struct {
 	claim   *api.Claim
 	then    *Step
 	tainted bool
+	// swap is the one that removes it, and order the one that has made it and is not settled.
+	swap  *swap
+	order *order
+	// retired means that it is to be deleted.
+	retired bool
 }
 
 // hope says what it takes for a node to go on.
@@ -80,6 +99,10 @@ type member struct {
 	tenants  []lifecycle.Tenant
 	rank     rank
 	staged   bool
+	// entry is the provider's word on it.
+	entry *fleet.Entry
+	// replaces means that its way to the target is a new machine, and certain that it is outdated whatever the version step says.
+	replaces, certain bool
 
 	wait *api.Wait
 	hope hope
@@ -97,18 +120,31 @@ func newPass(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *pass {
 		outlooks: map[types.NamespacedName]*outlook{},
 		behind:   map[string]bool{},
 		staging:  map[fleet.RunKey]bool{},
+		leaving:  map[types.UID]*swap{},
+		arriving: map[types.UID]*order{},
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Rollouts)) {
 		r := f.Rollouts[name]
-		p.pools = append(p.pools, &pool{Rollout: r, executes: pending.Engine.Executes[r.UID], roundStart: now})
+		pl := &pool{Rollout: r, executes: pending.Engine.Executes[r.UID], roundStart: now}
+		p.readInventory(pl)
+		p.pools = append(p.pools, pl)
+	}
+	for _, u := range f.Unsettled() {
+		p.poolOf(u.Spec).open++
+	}
+	p.indexHistory()
+	for _, pl := range p.pools {
+		p.indexSwaps(pl)
 	}
 	for _, n := range f.Nodes() {
 		p.addNode(n)
 	}
 	for _, pl := range p.pools {
-		pl.limit = pl.MaxUnavailable(pl.size)
+		pl.size = count(pl.swaps, (*swap).vacant) + count(pl.members, func(m *member) bool {
+			return m.selected && m.node.order == nil && !pl.unannounced(m.node)
+		})
+		pl.limit, pl.surge = pl.MaxUnavailable(pl.size), pl.MaxSurge(pl.size)
 	}
-	p.indexHistory()
 	slices.SortStableFunc(p.draining, func(a, b *member) int { return a.node.Claim.Started.Compare(b.node.Claim.Started.Time) })
 	return p
 }
@@ -116,24 +152,28 @@ func newPass(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *pass {
 func (p *pass) addNode(seen *fleet.Node) {
 	w := p.Pending.Writes[fleet.Named(fleet.NodeKind, seen.Name)]
 	// A claim counts from when it is sent until its release is confirmed.
-	if w.InFlight && w.Node.UID == seen.UID && w.Node.Claim != nil {
+	if w.InFlight && w.Node != nil && w.Node.UID == seen.UID && w.Node.Claim != nil {
 		seen = w.Node
 	}
-	n := &node{Node: seen, busy: w.InFlight, face: seen.Face, claim: seen.Claim}
+	n := &node{Node: seen, busy: w.InFlight, face: seen.Face, claim: seen.Claim, swap: p.leaving[seen.UID], order: p.arriving[seen.UID]}
 	p.nodes = append(p.nodes, n)
-	if n.Claim != nil && !slices.ContainsFunc(p.pools, func(pl *pool) bool { return pl.UID == n.Claim.RolloutUID }) {
-		p.pools = append(p.pools, ghostOf(n.Claim, p.Clock.Now))
+	if n.Claim != nil {
+		p.poolOf(n.Claim.NodeUpgradeSpec)
 	}
 	for _, pl := range p.pools {
 		selected := !pl.Deleting() && pl.Selects(seen)
 		owns := n.Claim != nil && n.Claim.RolloutUID == pl.UID
-		if !selected && !owns {
+		removes, makes := n.swap != nil && n.swap.pool == pl, n.order != nil && n.order.swap.pool == pl
+		if !selected && !owns && !removes && !makes {
 			continue
 		}
 		m := &member{node: n, pool: pl, selected: selected}
 		pl.members, n.members = append(pl.members, m), append(n.members, m)
-		if selected {
-			pl.size++
+		if removes {
+			n.swap.old = m
+		}
+		if makes {
+			n.order.member = m
 		}
 		if owns {
 			n.owner = m
@@ -144,10 +184,14 @@ func (p *pass) addNode(seen *fleet.Node) {
 	}
 }
 
-// ghostOf stands in for a rollout that is gone, so that its claims are wound down like any others.
-func ghostOf(c *api.Claim, now time.Time) *pool {
-	meta := metav1.ObjectMeta{Name: c.Rollout, UID: c.RolloutUID, DeletionTimestamp: new(metav1.NewTime(now))}
-	return &pool{Rollout: fleet.NewRollout(&api.NodeRollout{ObjectMeta: meta}), gone: true}
+// poolOf returns an attempt's pool. A rollout that is gone gets a stand-in, so that the attempt is wound down like any other.
+func (p *pass) poolOf(spec api.NodeUpgradeSpec) *pool {
+	if i := slices.IndexFunc(p.pools, func(pl *pool) bool { return pl.UID == spec.RolloutUID }); i >= 0 {
+		return p.pools[i]
+	}
+	meta := metav1.ObjectMeta{Name: spec.Rollout, UID: spec.RolloutUID, DeletionTimestamp: new(metav1.NewTime(p.Clock.Now))}
+	p.pools = append(p.pools, &pool{Rollout: fleet.NewRollout(&api.NodeRollout{ObjectMeta: meta}), gone: true})
+	return p.pools[len(p.pools)-1]
 }
 
 func (p *pass) indexHistory() {
@@ -161,7 +205,7 @@ func (p *pass) indexHistory() {
 			return
 		}
 		pl.history[u.Spec.NodeUID] = append(pl.history[u.Spec.NodeUID], u)
-		if began := u.Status.Timeline; u.Spec.Revision == pl.Revision && len(began) > 0 && began[0].At.Time.Before(pl.roundStart) {
+		if began := u.Status.Timeline; u.Spec.Revision == pl.Revision && !pl.closed(u) && len(began) > 0 && began[0].At.Time.Before(pl.roundStart) {
 			pl.roundStart = began[0].At.Time
 		}
 	}
@@ -190,6 +234,17 @@ func (pl *pool) counts(revision, retry string) bool {
 	return revision == pl.Revision && retry == pl.Retry()
 }
 
+// current is counts for a record, which may also be of a round that has closed.
+func (pl *pool) current(u *api.NodeUpgrade) bool {
+	return pl.counts(u.Spec.Revision, u.Status.Retry) && !pl.closed(u)
+}
+
+// closed reports whether the pool has been complete since an attempt last moved.
+func (pl *pool) closed(u *api.NodeUpgrade) bool {
+	times := u.Status.Timeline
+	return len(times) > 0 && pl.Status.LastComplete != nil && times[len(times)-1].At.Before(pl.Status.LastComplete)
+}
+
 // claim returns the pool's own claim on the node, as this decision leaves it.
 func (m *member) claim() *api.Claim {
 	if c := m.node.claim; c != nil && c.RolloutUID == m.pool.UID {
@@ -216,7 +271,7 @@ func (m *member) latest() *api.NodeUpgrade {
 func (m *member) outcome() (api.UpgradePhase, *api.Wait) {
 	switch c, u := m.claim(), m.latest(); {
 	case c != nil && !c.Phase.Ended():
-	case c != nil && (u == nil || u.Spec.Attempt <= c.Attempt):
+	case c != nil && c.Purpose == "" && (u == nil || u.Spec.Attempt <= c.Attempt):
 		if m.pool.counts(c.Revision, c.Retry) {
 			return c.Phase, c.Cause
 		}

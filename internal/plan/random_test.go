@@ -3,6 +3,7 @@ package plan_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -54,11 +55,11 @@ func (w *world) meddle() {
 	case 1:
 		annotate(api.AnnotationPaused, "true")
 	case 2:
-		annotate(api.AnnotationAborted, w.fleet.Rollouts["pool"].Revision)
+		annotate(api.AnnotationAborted, w.fleet.Rollouts["pool"].TargetRevision)
 	case 3:
 		w.editRollout("pool", func(r *api.NodeRollout) { r.Annotations[api.AnnotationRequest] = w.next() })
 	case 4:
-		clear(w.fleet.Upgrades)
+		maps.DeleteFunc(w.fleet.Upgrades, func(_ string, u *api.NodeUpgrade) bool { return len(u.Finalizers) == 0 })
 	default:
 		// A heartbeat, which makes a write in flight conflict.
 		w.editNode(node, func(*fleet.Node) {})

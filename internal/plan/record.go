@@ -22,7 +22,7 @@ const causeEvery = 2 * time.Second
 // attempt, so that creating it twice creates it once.
 func RecordName(spec api.NodeUpgradeSpec) string {
 	node := strings.TrimRight(spec.Node[:min(len(spec.Node), 100)], ".-")
-	return spec.Rollout + "-" + node + "-" + attemptID(spec)[:8]
+	return spec.Rollout + "-" + node + "-" + fleet.AttemptID(spec)[:8]
 }
 
 // attempt identifies the member's open attempt, or else its next one.
@@ -40,17 +40,20 @@ func (m *member) attempt() api.NodeUpgradeSpec {
 	return spec
 }
 
+func newRecord(spec api.NodeUpgradeSpec) *api.NodeUpgrade {
+	return &api.NodeUpgrade{Spec: spec, ObjectMeta: metav1.ObjectMeta{
+		Name: RecordName(spec), Labels: map[string]string{api.LabelRollout: spec.Rollout},
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: api.GroupVersion.String(), Kind: api.KindNodeRollout, Name: spec.Rollout, UID: spec.RolloutUID}},
+	}}
+}
+
 // edit returns an attempt's record, to be changed and written.
 func (p *pass) edit(m *member, spec api.NodeUpgradeSpec) *api.NodeUpgrade {
 	if m.record != nil && m.record.Upgrade.Spec == spec {
 		return m.record.Upgrade
 	}
 	name := RecordName(spec)
-	u := &api.NodeUpgrade{Spec: spec, ObjectMeta: metav1.ObjectMeta{
-		Name: name, Labels: map[string]string{api.LabelRollout: spec.Rollout},
-		OwnerReferences: []metav1.OwnerReference{{APIVersion: api.GroupVersion.String(), Kind: api.KindNodeRollout, Name: spec.Rollout, UID: spec.RolloutUID}},
-	}}
-	attempts := m.pool.history[m.node.UID]
+	u, attempts := newRecord(spec), m.pool.history[m.node.UID]
 	if i := slices.IndexFunc(attempts, func(u *api.NodeUpgrade) bool { return u.Name == name }); i >= 0 {
 		u = attempts[i].DeepCopy()
 		u.Spec = spec
@@ -119,6 +122,7 @@ func (p *pass) closeStaleRecord(m *member) bool {
 	case m.standing == fleet.AtTarget:
 		cause.Message = "the node reached the target by other means"
 	case u.Status.Cause != nil && u.Status.Cause.Reason == api.ReasonVersionUnknown && !m.unread(),
+		u.Status.Cause != nil && u.Status.Cause.Reason == api.ReasonCannotReplace && (!m.pool.inspects() || (m.entry != nil && m.entry.Refusal == nil)),
 		u.Status.Cause != nil && u.Status.Cause.Reason == api.ReasonNewerThanTarget && (m.standing == fleet.Behind || m.pool.Spec.Target.AllowDowngrade):
 		p.edit(m, u.Spec).Status.Cause = nil
 		return false
@@ -142,7 +146,7 @@ func (p *pass) keepRecords(pl *pool) {
 	for _, m := range pl.members {
 		delete(orphans, m.node.UID)
 		// The stored claim is mirrored, not the intended one, which may yet be refused.
-		if n := p.Fleet.Node(m.node.Name); n.Claim != nil && n.Claim.RolloutUID == pl.UID && m.record == nil {
+		if n := p.Fleet.Node(m.node.Name); n.Claim != nil && n.Claim.RolloutUID == pl.UID && n.Claim.Purpose == "" && m.record == nil {
 			p.mirror(m, n.Claim)
 		}
 		if m.record != nil {
@@ -152,7 +156,7 @@ func (p *pass) keepRecords(pl *pool) {
 		}
 	}
 	for _, uid := range slices.Sorted(maps.Keys(orphans)) {
-		if last := orphans[uid][len(orphans[uid])-1]; !last.Status.Phase.Ended() {
+		if last := orphans[uid][len(orphans[uid])-1]; !last.Status.Phase.Ended() && !fleet.Unsettled(last) {
 			u := last.DeepCopy()
 			phase, cause := p.orphanEnd(u)
 			setPhase(u, phase, cause, p.Clock.Now, pl.Retry())
@@ -207,11 +211,12 @@ func (p *pass) mirror(m *member, c *api.Claim) {
 func (p *pass) writeRecord(w *RecordWrite, members ...*member) {
 	object := fleet.Named(fleet.UpgradeKind, w.Upgrade.Name)
 	stored := p.Fleet.Upgrades[object.Name]
-	if !w.Delete && !p.Pending.Writes[object].InFlight && stored != nil && stored.Spec == w.Upgrade.Spec && equality.Semantic.DeepEqual(stored.Status, w.Upgrade.Status) {
+	if !w.Delete && !p.Pending.Writes[object].InFlight && stored != nil && stored.Spec == w.Upgrade.Spec &&
+		slices.Equal(stored.Finalizers, w.Upgrade.Finalizers) && equality.Semantic.DeepEqual(stored.Status, w.Upgrade.Status) {
 		return
 	}
 	if p.mayWrite(object, members...) {
-		w.Urgent = w.Upgrade.Status.Phase == api.UpgradeFailed
+		w.Urgent = w.Upgrade.Status.Phase == api.UpgradeFailed || w.Upgrade.Status.Replacement != nil
 		p.out.Records = append(p.out.Records, *w)
 	}
 }

@@ -22,7 +22,14 @@ func (p *pass) screen(pl *pool) {
 			// It is being given back, and is screened once that is stored.
 			continue
 		}
-		if p.closeStaleRecord(m) {
+		if s := m.swap(); n.order != nil {
+			p.screenArrival(m)
+			continue
+		} else if s != nil && (!s.ended() || s.Removal != "") {
+			p.screenSwap(m)
+			continue
+		}
+		if (!m.selected && m.claim() == nil) || p.closeStaleRecord(m) {
 			continue
 		}
 		if h, wait := p.obstacle(m); wait != nil {
@@ -47,8 +54,14 @@ func (p *pass) obstacle(m *member) (hope, *api.Wait) {
 	if m.standing == fleet.AtTarget && m.claim() == nil {
 		return done, nil
 	}
-	if phase, cause := m.outcome(); phase == api.UpgradeFailed || phase == api.UpgradeSkipped {
+	if phase, cause := m.outcome(); (phase == api.UpgradeFailed && !p.makesGood(m, cause)) || phase == api.UpgradeSkipped {
+		if why := p.irreplaceable(m); why != nil && pl.fallsBack(cause) {
+			cause = &api.Wait{Reason: cause.Reason, Object: cause.Object, Message: cause.Message + "; the node cannot be replaced instead: " + why.Message, Remedy: cause.Remedy}
+		}
 		return shelved, cause
+	}
+	if m.swap() != nil || pl.unannounced(n) {
+		return blocked, &api.Wait{Reason: api.ReasonProvisioning, Message: "the node waits until the provider has finished with an earlier order"}
 	}
 	if wait := m.offLimits(); wait != nil {
 		if wait.Reason == api.ReasonHeld {
@@ -56,8 +69,13 @@ func (p *pass) obstacle(m *member) (hope, *api.Wait) {
 		}
 		return blocked, wait
 	}
-	if m.unread() {
+	if m.unread() && (!m.replaces || !m.certain) {
 		return p.awaitVersion(m)
+	}
+	if pl.Strategy != api.StrategyInPlace && (m.standing == fleet.Unread || m.entry == nil) && pl.stop() == nil {
+		if h, wait := p.providerObstacle(m); wait != nil {
+			return h, wait
+		}
 	}
 	if wait := pl.standstill(); wait != nil {
 		return shelved, wait
@@ -70,11 +88,14 @@ func (p *pass) obstacle(m *member) (hope, *api.Wait) {
 		}
 		return shelved, wait
 	}
-	if wait := m.rival(); wait != nil {
-		if wait.Reason == api.ReasonOtherRollout && n.underWay() && n.owner.pool.tended() {
-			return moving, wait
-		}
-		return blocked, wait
+	if h, wait := p.rivalry(m); wait != nil {
+		return h, wait
+	}
+	if m.standing == fleet.Unread && m.entry != nil {
+		return blocked, &api.Wait{Reason: api.ReasonCannotReplace, Message: "the provider does not know the node"}
+	}
+	if m.replaces {
+		return p.replacementObstacle(m)
 	}
 	if wait := m.drifting(); wait != nil {
 		return shelved, wait
@@ -109,6 +130,18 @@ func (p *pass) awaitVersion(m *member) (hope, *api.Wait) {
 		return blocked, wait
 	}
 	return moving, wait
+}
+
+// rivalry is rival with what it takes to go on.
+func (p *pass) rivalry(m *member) (hope, *api.Wait) {
+	switch n, wait := m.node, m.rival(); {
+	case wait != nil && wait.Reason == api.ReasonOtherRollout && n.underWay() && n.owner.pool.tended():
+		return moving, wait
+	case wait == nil && n.swap != nil && n.swap.pool != m.pool:
+		return n.swap.pool.holds()
+	default:
+		return blocked, wait
+	}
 }
 
 // rival says why another rollout stands in the way.
@@ -146,7 +179,7 @@ func (m *member) drifting() *api.Wait {
 func (p *pass) remediationWarning(m *member) *api.Wait {
 	system := p.Fleet.Remediator(m.node.Node)
 	due := m.claim() != nil || m.standing == fleet.Behind || m.standing == fleet.Ahead
-	if system == "" || !due || m.pool.InPlace.Restart != api.RestartReboot {
+	if system == "" || !due || m.replaces || m.pool.InPlace.Restart != api.RestartReboot {
 		return nil
 	}
 	return &api.Wait{Reason: api.ReasonRemediationRisk, Object: "health checker " + system,

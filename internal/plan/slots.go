@@ -11,18 +11,33 @@ import (
 // down reports whether the node uses a slot: it is out of service, or about to be.
 func (n *node) down() bool { return !n.Available() || n.claim != nil }
 
+// shrinks reports whether the node's place in its pool goes with it.
+func (n *node) shrinks() bool { return n.swap != nil && n.swap.Way == api.WayShrink && !n.swap.ended() }
+
 // usage is how a pool's slots are used.
 type usage struct {
 	// down nodes are out of service for any reason; working ones are being upgraded.
 	down, working int
+	// spare nodes are new ones that make up for as many that are down.
+	spare int
 }
 
 // usage leaves one node out of the count, as if it had been given back. A claimed
 // node counts even if its upgrade has changed the label that selected it.
 func (pl *pool) usage(without *node) usage {
-	var u usage
+	vacant := count(pl.swaps, (*swap).vacant)
+	u := usage{down: vacant, working: vacant}
 	for _, m := range pl.members {
 		n := m.node
+		if n.order != nil {
+			if n.order.makesUp() {
+				u.spare++
+			}
+			continue
+		}
+		if n.shrinks() && (n.underWay() || m.starting) {
+			continue
+		}
 		if n == without {
 			if !n.Ready || !n.Claim.Changes.Cordon {
 				u.down++
@@ -67,7 +82,11 @@ func (s *slots) full(m *member, kept int) *api.Wait {
 		if pl == m.pool {
 			u.down += kept
 		}
-		if u.working < pl.limit && (m.node.down() || u.down < pl.limit) {
+		limit := pl.limit + u.spare
+		if m.node.shrinks() {
+			limit++
+		}
+		if u.working < limit && (m.node.down() || u.down < limit) {
 			continue
 		}
 		if s.waits[pl] == nil {
@@ -83,8 +102,13 @@ func (pl *pool) noSlot() *api.Wait {
 		Message: fmt.Sprintf("no slot is free in %s: maxUnavailable is %d of %d", pl.Name, pl.limit, pl.size)}
 	var others []string
 	for _, m := range pl.members {
-		if why := m.node.outOfService(); why != "" {
+		if why := m.node.outOfService(); why != "" && m.node.order == nil {
 			others = append(others, m.node.Name+" "+why)
+		}
+	}
+	for _, s := range pl.swaps {
+		if s.ended() && s.vacant() {
+			others = append(others, s.Old.Node+" is gone and has no replacement")
 		}
 	}
 	if len(others) > 0 {
@@ -118,9 +142,12 @@ func (p *pass) wanted(m *member) bool {
 	if c.Phase != api.UpgradeDraining || c.Quarantined || !p.Late(m.pool.Rollout, c) {
 		return false
 	}
+	if s := m.swap(); s != nil && s.surge() > 0 {
+		return p.yieldsSurge(m.pool)
+	}
 	now, then := newSlots(nil), newSlots(m.node)
 	return slices.ContainsFunc(m.pool.queue, func(other *member) bool {
-		if !other.staged || other.rank >= rankTimedOut || now.full(other, 0) == nil || then.full(other, 0) != nil {
+		if !other.staged || other.awaitsMachine() || other.rank >= rankTimedOut || now.full(other, 0) == nil || then.full(other, 0) != nil {
 			return false
 		}
 		_, trial, _, wait := p.admit(other)

@@ -16,11 +16,11 @@ func (m *member) stagedFor() string {
 	return fleet.Digest(m.pool.Revision, m.node.BootID, m.pool.InPlace.Steps.Stage)
 }
 
-func (m *member) stageTag() string { return attemptID(m.attempt()) + m.stagedFor() }
+func (m *member) stageTag() string { return fleet.AttemptID(m.attempt()) + m.stagedFor() }
 
 func (m *member) isStaged() bool {
 	u := m.latest()
-	return m.pool.InPlace.Steps.Stage == "" || (u != nil && u.Status.StagedFor == m.stagedFor())
+	return m.replaces || m.pool.InPlace.Steps.Stage == "" || (u != nil && u.Status.StagedFor == m.stagedFor())
 }
 
 func (m *member) isStaging() bool {
@@ -64,7 +64,7 @@ func (p *pass) stage(pl *pool) {
 		// A step that runs is left to finish, also under a pause or a new hold.
 		if running := p.Pending.Runs[m.key(api.StepStage)].Running; running != "" {
 			free--
-			if running == m.stageTag() && m.standing != fleet.AtTarget && m.selected {
+			if running == m.stageTag() && m.standing != fleet.AtTarget && m.selected && !m.replaces {
 				p.staging[m.key(api.StepStage)] = true
 				m.await(moving, &api.Wait{Reason: api.ReasonStaging, Message: "the stage step is running"})
 			}

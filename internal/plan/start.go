@@ -14,19 +14,23 @@ const readingGrace = 10 * time.Second
 
 // start gives the pool's free slots to the best nodes of its queue.
 func (p *pass) start(pl *pool) {
-	if wait := pl.standstill(); wait != nil {
-		for _, m := range pl.queue {
-			if !p.staging[m.key(api.StepStage)] {
-				m.await(shelved, wait)
-			}
-		}
-		return
+	h, wait := p.borrow(pl)
+	if still := pl.standstill(); still != nil {
+		h, wait = shelved, still
 	}
+	queue := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool {
+		// A node whose replacement has begun is under way, and a pause lets it finish.
+		held := wait != nil && (m.swap() == nil || pl.stop() != nil)
+		if held && !p.staging[m.key(api.StepStage)] {
+			m.await(h, wait)
+		}
+		return held || m.awaitsMachine()
+	})
 	var ready []*member
 	// coming is the best rank among the nodes that will be able to start later,
 	// and kept the number of slots that are kept for empty ones among them.
 	coming, kept := rankOwn, 0
-	for _, m := range pl.queue {
+	for _, m := range queue {
 		object := fleet.Named(fleet.NodeKind, m.node.Name)
 		writable, refusal := p.writable(object)
 		switch h, wait := immovable(m, m.tenants); {
@@ -69,14 +73,18 @@ func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*m
 		return wait != nil
 	})
 	p.order(ready)
-	busy := slices.ContainsFunc(pl.members, func(m *member) bool { return m.starting || (m.node.underWay() && m.hope != overdue) })
+	busy := pl.busy() || slices.ContainsFunc(pl.members, func(m *member) bool { return m.node.underWay() && m.hope != overdue })
 	for i, m := range ready {
-		if m.rank == rankOwn && (busy || p.othersMove(m)) {
+		if m.swap() == nil && m.rank == rankOwn && (busy || p.othersMove(m)) {
 			m.await(moving, later(m))
 			continue
 		}
-		if m.rank > rankOrdinary && coming < m.rank {
+		if m.swap() == nil && m.rank > rankOrdinary && coming < m.rank {
 			m.await(blocked, later(m))
+			continue
+		}
+		if h, wait := p.againstRemoval(m); wait != nil {
+			m.await(h, wait)
 			continue
 		}
 		tenants, _, h, wait := p.admit(m)
@@ -91,6 +99,17 @@ func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*m
 		return ready[i+1:], coming
 	}
 	return nil, coming
+}
+
+// againstRemoval says why a member that has a slot must not be drained for good.
+func (p *pass) againstRemoval(m *member) (hope, *api.Wait) {
+	if !m.replaces {
+		return moving, nil
+	}
+	if h, wait := p.controlPlaneBusy(m); wait != nil || m.pool.surge > 0 {
+		return h, wait
+	}
+	return p.prospect(m)
 }
 
 // othersMove reports whether another pool has work that would stop with the engine's own node.
@@ -115,9 +134,9 @@ func (p *pass) startAll() {
 // awaitOtherPools keeps a pool from reading as blocked while another pool's
 // nodes may be using the slots, budgets or room that it needs.
 func (p *pass) awaitOtherPools() {
-	contended := []api.Reason{api.ReasonNoSlot, api.ReasonNoRoom, api.ReasonBudgetReserved, api.ReasonBudgetExhausted, api.ReasonLastReplica}
+	contended := []api.Reason{api.ReasonNoSlot, api.ReasonNoRoom, api.ReasonBudgetReserved, api.ReasonBudgetExhausted, api.ReasonLastReplica, api.ReasonControlPlane}
 	active := slices.DeleteFunc(slices.Clone(p.pools), func(pl *pool) bool {
-		return !slices.ContainsFunc(pl.members, func(m *member) bool { return m.hope == moving && (m.starting || m.claim() != nil) })
+		return !pl.busy() && !slices.ContainsFunc(pl.members, func(m *member) bool { return m.hope == moving && m.claim() != nil })
 	})
 	for _, pl := range p.pools {
 		if len(active) == 0 || slices.Contains(active, pl) {
@@ -144,17 +163,18 @@ func (p *pass) begin(m *member, tenants []lifecycle.Tenant) {
 	for _, other := range n.members {
 		other.starting = true
 	}
-	for _, t := range tenants {
-		if t.Budget != nil {
-			o := p.outlookOf(t.Budget)
-			o.charge(t)
-			o.outdated--
-		}
-	}
-	m.tenants, p.draining = tenants, append(p.draining, m)
+	p.charge(m, tenants)
 	m.await(moving, nil)
-	switch {
+	switch s := m.swap(); {
 	case p.Pending.Engine.Explains:
+	case s != nil:
+		if !n.busy && p.Fleet.Upgrades[s.record.Name] != nil && (pl.Paused() || p.steered(pl)) {
+			n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record.Spec, api.PurposeRemove))
+		}
+	case m.replaces && p.shrinks(m):
+		p.openSwap(m, api.WayShrink)
+	case m.replaces:
+		p.openSwap(m, api.WayDeleteFirst)
 	case !m.reading.Fresh(p.Clock.Now):
 		p.readVersion(m, true)
 	case !n.busy && pl.Guarded() && p.steered(pl) && p.surveyed(pl):
@@ -162,11 +182,27 @@ func (p *pass) begin(m *member, tenants []lifecycle.Tenant) {
 	}
 }
 
+// charge counts a drain that starts in this decision among those under way.
+func (p *pass) charge(m *member, tenants []lifecycle.Tenant) {
+	p.chargeBudgets(tenants)
+	m.tenants, p.draining = tenants, append(p.draining, m)
+}
+
+func (p *pass) chargeBudgets(tenants []lifecycle.Tenant) {
+	for _, t := range tenants {
+		if t.Budget != nil {
+			o := p.outlookOf(t.Budget)
+			o.charge(t)
+			o.outdated--
+		}
+	}
+}
+
 // surveyed reports whether every node that may belong in the queue has had the time to join it.
 func (p *pass) surveyed(pl *pool) bool {
 	return !slices.ContainsFunc(pl.members, func(m *member) bool {
 		run := p.Pending.Runs[m.key(api.StepVersion)]
-		if !m.unread() || m.node.Claim != nil || run.Tag != "" {
+		if !m.unread() || m.node.Claim != nil || m.node.order != nil || run.Tag != "" {
 			return false
 		}
 		return run.Running == "" || !p.Clock.Reached(run.Started.Add(readingGrace))

@@ -12,6 +12,7 @@ import (
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
 )
 
 const (
@@ -26,7 +27,8 @@ func (p *pass) report(pl *pool) {
 	if pl.gone {
 		return
 	}
-	for _, m := range pl.members {
+	speakers := pl.speakers()
+	for _, m := range speakers {
 		if m.trouble != nil {
 			m.wait = m.trouble
 			if !m.node.Claimed() || m.hope != moving {
@@ -35,7 +37,9 @@ func (p *pass) report(pl *pool) {
 				m.hope = overdue
 			}
 		}
-		p.out.Verdicts = append(p.out.Verdicts, Verdict{Rollout: pl.Name, Node: m.node.Name, State: m.state(), Wait: m.wait, Upgrade: m.latest()})
+		if s := m.swap(); s == nil || m != s.voice || s.vacant() {
+			p.out.Verdicts = append(p.out.Verdicts, Verdict{Rollout: pl.Name, Node: m.node.Name, State: m.state(), Wait: m.wait, Upgrade: m.latest()})
+		}
 	}
 	if pl.Deleting() || (!pl.tended() && !p.Pending.Engine.Resident) {
 		return
@@ -43,15 +47,30 @@ func (p *pass) report(pl *pool) {
 	status := api.NodeRolloutStatus{
 		ObservedGeneration: pl.Generation, ObservedRequest: pl.Request(), Revision: pl.Revision,
 		Nodes: pl.counted(), MaxUnavailable: int32(pl.limit), Failures: int32(pl.failures),
-		Active: pl.active(), Waits: group(pl.members, func(m *member) *api.Wait { return m.wait }),
-		Warnings: group(pl.members, p.remediationWarning),
+		MaxSurge: int32(pl.surge), Template: pl.template, LastComplete: pl.Status.LastComplete,
+		Active: pl.active(), Waits: group(speakers, func(m *member) *api.Wait { return m.wait }),
+		Warnings: append(group(pl.members, p.remediationWarning), pl.providerWarnings()...),
 	}
 	var cause *api.Wait
 	status.Phase, cause = pl.phase(status)
-	if cause != nil && (cause == pl.trouble || len(pl.members) == 0) {
+	if cause != nil && (cause == pl.trouble || len(speakers) == 0) {
 		status.Waits = []api.WaitGroup{{Wait: *cause}}
 	}
+	if status.Phase == api.RolloutComplete && pl.Status.Phase != api.RolloutComplete {
+		status.LastComplete = new(lifecycle.Stamp(p.Clock.Now))
+	}
 	p.writeStatus(pl, status, cause)
+}
+
+// speakers are the pool's members, and the voices of the swaps for which no member speaks.
+func (pl *pool) speakers() []*member {
+	speakers := slices.Clip(pl.members)
+	for _, s := range pl.swaps {
+		if s.old == nil || (s.ended() && s.Removal == "") {
+			speakers = append(speakers, s.voice)
+		}
+	}
+	return speakers
 }
 
 // reportStale says that the engine cannot tell what is going on.
@@ -70,7 +89,7 @@ func (p *pass) reportStale() {
 func (pl *pool) phase(status api.NodeRolloutStatus) (api.RolloutPhase, *api.Wait) {
 	best, unsettled := done, pl.unsettled
 	var late *api.Wait
-	for _, m := range pl.members {
+	for _, m := range pl.speakers() {
 		best, unsettled = max(best, m.hope), unsettled || m.unsettled
 		if m.hope == overdue && late == nil {
 			late = &api.Wait{Reason: api.ReasonDrainTimeout, Message: fmt.Sprintf("%s is overdue: %s", m.node.Ref(), m.wait.Message), Remedy: m.wait.Remedy}
@@ -83,6 +102,7 @@ func (pl *pool) phase(status api.NodeRolloutStatus) (api.RolloutPhase, *api.Wait
 	if len(status.Waits) > 0 {
 		first = &status.Waits[0].Wait
 	}
+	stuck := slices.IndexFunc(pl.swaps, func(s *swap) bool { return s.Stuck != nil })
 	switch still := pl.standstill(); {
 	case pl.SelectorError != "":
 		return api.RolloutBlocked, &api.Wait{Reason: api.ReasonInvalidSelector, Message: "nodeSelector is not valid: " + pl.SelectorError}
@@ -90,6 +110,8 @@ func (pl *pool) phase(status api.NodeRolloutStatus) (api.RolloutPhase, *api.Wait
 		return api.RolloutBlocked, pl.trouble
 	case best >= overdue || (unsettled && pl.tended()):
 		return api.RolloutProgressing, late
+	case stuck >= 0:
+		return api.RolloutBlocked, pl.swaps[stuck].Stuck
 	case len(pl.members) == 0 && pl.halted():
 		return api.RolloutHalted, still
 	case len(pl.members) == 0 && !pl.upgradedAny():
@@ -112,8 +134,8 @@ func (pl *pool) phase(status api.NodeRolloutStatus) (api.RolloutPhase, *api.Wait
 
 // upgradedAny tells a selector that is wrong from one whose nodes have all been upgraded out of it.
 func (pl *pool) upgradedAny() bool {
-	for _, attempts := range pl.history {
-		if u := attempts[len(attempts)-1]; u.Status.Phase == api.UpgradeSucceeded && u.Spec.Revision == pl.Revision {
+	for uid, attempts := range pl.history {
+		if u := attempts[len(attempts)-1]; uid != "" && u.Status.Phase == api.UpgradeSucceeded && u.Spec.Revision == pl.Revision {
 			return true
 		}
 	}
@@ -130,8 +152,16 @@ func (pl *pool) counted() api.NodeCounts {
 		api.NodeCurrent: &c.Current, api.NodeOutdated: &c.Outdated, api.NodeUpgrading: &c.Upgrading,
 		api.NodeHeld: &c.Held, api.NodeFailed: &c.Failed, "": &c.Unknown,
 	}
+	for _, s := range pl.swaps {
+		c.Surge += int32(s.open())
+		if s.vacant() {
+			c.Total++
+			c.Unavailable++
+			*counters[s.voice.state()]++
+		}
+	}
 	for _, m := range pl.members {
-		if !m.selected {
+		if !m.selected || m.node.order != nil {
 			continue
 		}
 		c.Total++
@@ -148,6 +178,15 @@ func (pl *pool) active() []api.ActiveNode {
 	for _, m := range pl.members {
 		if c := m.claim(); c != nil && !c.Phase.Ended() && len(active) < maxActive {
 			active = append(active, api.ActiveNode{Name: m.node.Name, Phase: c.Phase, Since: metav1.NewTime(c.Since.Truncate(time.Second))})
+		}
+	}
+	for _, s := range pl.swaps {
+		if status := s.record.Status; !s.ended() && !s.draining() && s.Way != api.WayBorrow && len(active) < maxActive {
+			var since metav1.MicroTime
+			for _, t := range status.Timeline {
+				since = t.At
+			}
+			active = append(active, api.ActiveNode{Name: s.Old.Node, Phase: status.Phase, Since: metav1.NewTime(since.Truncate(time.Second))})
 		}
 	}
 	return active
@@ -201,7 +240,7 @@ func (p *pass) writeStatus(pl *pool, status api.NodeRolloutStatus, cause *api.Wa
 		return
 	}
 	object := fleet.Named(fleet.StatusKind, pl.Name)
-	news := old.Phase != status.Phase || old.ObservedGeneration != status.ObservedGeneration || old.ObservedRequest != status.ObservedRequest
+	news := old.Phase != status.Phase || old.Revision != status.Revision || old.ObservedGeneration != status.ObservedGeneration || old.ObservedRequest != status.ObservedRequest
 	if ok, _ := p.writable(object); ok && (news || p.Clock.Reached(p.Pending.Writes[object].At.Add(statusEvery))) {
 		p.out.Rollouts = append(p.out.Rollouts, RolloutWrite{Rollout: pl.Rollout, Status: &status})
 	}

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,7 +24,7 @@ func (p *pass) readVersions(pl *pool) {
 		c := m.claim()
 		wanted := pl.Spec.Target.Version != "" || (c != nil && c.Target.Version != "")
 		m.reading = p.Read(pl.Rollout, m.node.Node)
-		if wanted && pl.executes && (!pl.Aborted() || m.node.underWay()) && !p.Pending.Engine.Explains && pl.InPlace.Steps.Version != "" {
+		if wanted && pl.executes && (!pl.Aborted() || m.node.underWay() || m.node.order != nil) && !p.Pending.Engine.Explains && pl.InPlace.Steps.Version != "" {
 			run := m.reading.Run
 			if !m.node.underWay() && (!run.Succeeded() || p.Clock.Reached(run.Ended.Add(rereadEvery))) {
 				p.readVersion(m, false)
@@ -37,6 +36,7 @@ func (p *pass) readVersions(pl *pool) {
 			}
 		}
 		m.standing, m.detail = fleet.Compare(m.reading.Have, pl.Spec.Target.Versions)
+		p.assess(m)
 		if m.standing != fleet.AtTarget && c == nil {
 			p.behind[m.node.Name] = true
 		}
@@ -59,7 +59,7 @@ func (m *member) storedVersion() string {
 
 func (p *pass) readVersion(m *member, urgent bool) {
 	limit := idleReadBackoff
-	if m.node.underWay() {
+	if m.node.underWay() || m.node.order != nil {
 		limit = claimedReadBackoff
 	}
 	last := m.reading.Run
@@ -86,10 +86,6 @@ func (m *member) step(step api.Step, tag string) Step {
 		"REFIT_VERSION=" + fleet.Headline(spec.Target, spec.Target),
 		"REFIT_PREVIOUS_VERSION=" + fleet.Headline(from, spec.Target),
 		"REFIT_BOOT_ID=" + n.BootID,
-		"REFIT_REQUEST_ID=" + attemptID(spec) + "-" + string(step),
+		"REFIT_REQUEST_ID=" + fleet.AttemptID(spec) + "-" + string(step),
 	}}
-}
-
-func attemptID(spec api.NodeUpgradeSpec) string {
-	return fleet.Digest(string(spec.RolloutUID), string(spec.NodeUID), strconv.Itoa(int(spec.Attempt)))
 }

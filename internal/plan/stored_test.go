@@ -18,7 +18,7 @@ import (
 
 // Clusters hold these values, so no release may compute others.
 func TestStoredNamesNeverChange(t *testing.T) {
-	if got := fleet.Revision(api.Versions{Version: "1877.2", KubeletVersion: "v1.34.3+k3s1"}); got != "b7a45ce5c301" {
+	if got := fleet.Revision(api.Target{Versions: api.Versions{Version: "1877.2", KubeletVersion: "v1.34.3+k3s1"}}); got != "b7a45ce5c301" {
 		t.Errorf("the revision is %s", got)
 	}
 	spec := api.NodeUpgradeSpec{Rollout: "workers", RolloutUID: "r", Node: "node-1", NodeUID: "n", Attempt: 2}

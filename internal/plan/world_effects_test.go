@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -40,6 +41,12 @@ func (w *world) perform(d plan.Decision) {
 			pending.Recounts[r.Node.UID] = fleet.Recount{For: r.For, At: w.now, Pods: slices.Clone(w.fleet.PodsOn(r.Node.Name))}
 		})
 	}
+	for _, c := range d.Calls {
+		w.call(pending, c)
+	}
+	for _, n := range d.Retired {
+		w.retire(n)
+	}
 	for _, key := range d.Cancels {
 		delete(pending.Runs, key)
 	}
@@ -57,7 +64,7 @@ func (w *world) write(o fleet.Object, intent fleet.Write, store func()) {
 	intent.InFlight, intent.At, intent.Failures, intent.Err = true, last.At, last.Failures, last.Err
 	pending.Writes[o] = intent
 	w.after(w.latency(), func() {
-		if n := intent.Node; (n != nil && n.Unschedulable && w.machines[n.Name].guarded) || (o.Kind == fleet.RolloutKind && w.noFinalizers) {
+		if n := intent.Node; (n != nil && n.Unschedulable && w.machines[n.Name] != nil && w.machines[n.Name].guarded) || (o.Kind == fleet.RolloutKind && w.noFinalizers) {
 			pending.Writes[o] = fleet.Write{At: w.now, Failures: last.Failures + 1, Err: "denied"}
 			return
 		}
@@ -83,6 +90,10 @@ func (w *world) patchNode(pending *fleet.Pending, write plan.NodeWrite) {
 
 // checkLimits holds a new cordon against the limit of every pool that its node is in.
 func (w *world) checkLimits(cordoned *fleet.Node) {
+	if w.cloud != nil {
+		w.checkUsable(cordoned)
+		return
+	}
 	for _, r := range w.fleet.Rollouts {
 		size, down := 0, 0
 		for _, n := range w.fleet.Nodes() {
@@ -109,7 +120,9 @@ func (w *world) putRecord(write plan.RecordWrite) {
 	case write.Delete:
 		delete(w.fleet.Upgrades, u.Name)
 	default:
-		u.ResourceVersion = w.next()
+		if u.ResourceVersion = w.next(); version == "" {
+			u.CreationTimestamp.Time = w.now.Truncate(time.Second)
+		}
 		w.fleet.Upgrades[u.Name] = u
 	}
 }
@@ -145,7 +158,7 @@ func (w *world) remove(r lifecycle.Removal) fleet.Answer {
 func (w *world) run(pending *fleet.Pending, s plan.Step) {
 	i := slices.IndexFunc(w.fleet.Nodes(), func(n *fleet.Node) bool { return n.UID == s.Key.Node })
 	n := w.fleet.Nodes()[i]
-	m, takes, result := w.machines[n.Name], w.latency(), api.StepResult{Step: s.Key.Step, End: api.StepExited}
+	m, takes, result := cmp.Or(w.machines[n.Name], &machine{away: true}), w.latency(), api.StepResult{Step: s.Key.Step, End: api.StepExited}
 	switch {
 	case m.away || (m.mute && s.Key.Step == api.StepVersion):
 		result.ExitCode = api.ExitConnectionLost

@@ -145,7 +145,7 @@ func (w *world) bestNode(p *fleet.Pod) string {
 			clash = clash || (p.Needs.Affinity != nil && other.Owner == p.Owner)
 		}
 		pin := p.Needs.NodeSelector[corev1.LabelHostname]
-		if n.Unschedulable || clash || load > n.Allocatable[corev1.ResourceCPU] || (pin != "" && pin != n.Name) {
+		if n.Unschedulable || !n.Ready || clash || load > n.Allocatable[corev1.ResourceCPU] || (pin != "" && pin != n.Name) {
 			continue
 		}
 		if n.HasTaint(api.TaintOutdated) {

@@ -42,6 +42,9 @@ type world struct {
 	last    plan.Decision
 	// noFinalizers means that admission refuses to change a rollout.
 	noFinalizers bool
+	// cloud is set in a world with a provider, and sick if a node is down for a reason of its own.
+	cloud *cloud
+	sick  bool
 
 	moves    int
 	cordoned []string
@@ -73,6 +76,8 @@ func newWorld(t *testing.T, seed uint64, nodes int) *world {
 	for i := range nodes {
 		w.join(fmt.Sprintf("n%02d", i))
 	}
+	w.now = now.Add(time.Second)
+	w.began = w.now
 	return w
 }
 
@@ -93,7 +98,7 @@ func (w *world) after(d time.Duration, do func()) {
 func (w *world) join(name string) {
 	w.machines[name] = &machine{version: "1"}
 	w.fleet.SetNode(&fleet.Node{
-		UID: types.UID("node-" + w.next()), Name: name, ResourceVersion: w.next(), Ready: true, BootID: w.next(),
+		UID: types.UID("node-" + w.next()), Name: name, ResourceVersion: w.next(), Ready: true, BootID: w.next(), Created: w.now.Truncate(time.Second),
 		Face:        fleet.Face{Labels: map[string]string{corev1.LabelHostname: name}},
 		Allocatable: fleet.Resources{corev1.ResourceCPU: 8000, corev1.ResourcePods: 110},
 	})

@@ -33,7 +33,7 @@ type Outcome struct {
 // stepVariables are the variables through which values reach a step.
 var stepVariables = []string{
 	"REFIT_NODE", "REFIT_ADDRESS", "REFIT_ZONE", "REFIT_VERSION",
-	"REFIT_PREVIOUS_VERSION", "REFIT_BOOT_ID", "REFIT_REQUEST_ID",
+	"REFIT_PREVIOUS_VERSION", "REFIT_BOOT_ID", "REFIT_REQUEST_ID", "REFIT_PROVIDER_ID",
 }
 
 // environment adds Env to what the step inherits. A step variable is never

@@ -1,31 +1,64 @@
 package view
 
 import (
+	"fmt"
+	"time"
+
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 )
 
-// Preview says what a rollout will do to its pool, from what can be known without running a step.
-func Preview(r *fleet.Rollout, pool []*fleet.Node) string {
+// Preview says what a rollout will do to its pool, from what can be known without running a step or asking a provider.
+func Preview(r *fleet.Rollout, pool []*fleet.Node, now time.Time) string {
 	var names []string
 	standings := map[fleet.Standing]int{}
 	for _, n := range pool {
 		standing, _ := fleet.Compare(n.Reports, r.Spec.Target.Versions)
+		if standing < fleet.Behind && fleet.Obsolete(n, r.Spec.Target, &fleet.Clock{Now: now}) != "" {
+			standing = fleet.Behind
+		}
 		standings[standing]++
 		names = append(names, n.Name)
 	}
 	var p page
 	p.line(0, "Rollout %s", r.Name)
 	p.line(1, "Pool:    %s selects %d: %s", r.Selector(), len(pool), fleet.Sample(names, 5))
-	p.line(1, "Target:  %s", fleet.Describe(r.Spec.Target.Versions, r.Spec.Target.Versions))
-	if unread := standings[fleet.Unread]; unread > 0 {
+	p.line(1, "Target:  %s", fleet.DescribeTarget(r.Spec.Target))
+	switch {
+	case standings[fleet.Unread] > 0:
 		p.line(2, "       the version step will tell which nodes are outdated")
-	} else {
+	case r.Detects(api.SignProviderDrift) && standings[fleet.AtTarget] > 0:
+		p.line(2, "       the provider will tell which nodes are outdated")
+	default:
 		p.line(2, "       %d outdated, %d newer, %d current", standings[fleet.Behind], standings[fleet.Ahead], standings[fleet.AtTarget])
 	}
-	restart := map[api.Restart]string{api.RestartReboot: "reboot", api.RestartService: "restart the service"}[r.InPlace.Restart]
-	p.line(1, "Each:    drain, %s, verify, uncordon; the steps run on this machine", restart)
-	p.line(1, "Limits:  maxUnavailable %d of %d, maxFailures %d, drain timeout %s then %s",
-		r.MaxUnavailable(len(pool)), len(pool), r.MaxFailures, r.DrainTimeout, r.Drain.OnTimeout)
+	p.line(1, "Each:    %s", procedure(r))
+	surge := ""
+	if r.UsesProvider() {
+		surge = fmt.Sprintf(", maxSurge %d", r.MaxSurge(len(pool)))
+	}
+	p.line(1, "Limits:  maxUnavailable %d of %d%s, maxFailures %d, drain timeout %s then %s",
+		r.MaxUnavailable(len(pool)), len(pool), surge, r.MaxFailures, r.DrainTimeout, r.Drain.OnTimeout)
 	return p.String()
+}
+
+func procedure(r *fleet.Rollout) string {
+	restart := map[api.Restart]string{api.RestartReboot: "reboot", api.RestartService: "restart the service"}[r.InPlace.Restart]
+	inPlace := "drain, " + restart + ", verify, uncordon"
+	replace := "make a new machine, drain, delete the old machine"
+	if r.MaxSurge(1) == 0 {
+		replace = "drain, delete the machine, make a new one"
+	}
+	replace += " (provider " + string(r.Replace.Provider) + ")"
+	text := map[api.Strategy]string{
+		api.StrategyInPlace: inPlace, api.StrategyReplace: replace, api.StrategyOnDelete: "only on request: " + replace,
+		api.StrategyInPlaceOrReplace: inPlace + "; failing that, " + replace,
+	}[r.Strategy]
+	if r.Strategy == api.StrategyInPlace && r.UsesProvider() {
+		text += ", with machines borrowed from the provider " + string(r.Replace.Provider)
+	}
+	if r.Spec.HasScripts() {
+		text += "; the steps run on this machine"
+	}
+	return text
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -46,7 +47,7 @@ func (p *Progress) News(f *fleet.Fleet, r *fleet.Rollout, now time.Time) string 
 		}
 		phase, cause := u.Status.Phase, u.Status.Cause
 		if p.phases[name] != phase && phase != api.UpgradePending {
-			out.line(0, "%s  %s  %s%s", stamp, u.Spec.Node, phase, tally(f, r, phase))
+			out.line(0, "%s  %s", stamp, headline(f, r, u))
 			if phase.Ended() && cause != nil {
 				out.wait(5, *cause)
 			}
@@ -97,13 +98,34 @@ func (p *Progress) first(subject string, w api.Wait) bool {
 	return !was
 }
 
+func headline(f *fleet.Fleet, r *fleet.Rollout, u *api.NodeUpgrade) string {
+	phase, replacement := u.Status.Phase, u.Status.Replacement
+	if replacement == nil {
+		return fmt.Sprintf("%s  %s%s", u.Spec.Node, phase, tally(f, r, phase))
+	}
+	var names []string
+	for _, o := range replacement.Orders {
+		if o.Machine.Node != "" && (o.State == api.OrderUsable || o.State == api.OrderKept) {
+			names = append(names, o.Machine.Node)
+		}
+	}
+	machines := ""
+	if len(names) > 0 && (phase == api.UpgradeProvisioned || phase == api.UpgradeSucceeded) {
+		machines = ": " + fleet.Sample(names, 3)
+	}
+	if replacement.Way == api.WayBorrow {
+		return fmt.Sprintf("loan %d  %s%s", u.Spec.Attempt, phase, machines)
+	}
+	return fmt.Sprintf("%s  %s%s%s", u.Spec.Node, phase, machines, tally(f, r, phase))
+}
+
 func tally(f *fleet.Fleet, r *fleet.Rollout, phase api.UpgradePhase) string {
 	if phase != api.UpgradeSucceeded {
 		return ""
 	}
 	var c api.NodeCounts
 	for _, n := range f.Nodes() {
-		if r.Selects(n) {
+		if r.Selects(n) && (n.Arrival == nil || kept(f, n.Arrival)) {
 			c.Total++
 			if n.Labels[r.RevisionLabel()] == r.Revision {
 				c.Current++
@@ -111,4 +133,12 @@ func tally(f *fleet.Fleet, r *fleet.Rollout, phase api.UpgradePhase) string {
 		}
 	}
 	return " (" + counts(c) + ")"
+}
+
+// kept reports whether a new node has taken its place in the pool, although it still has its mark.
+func kept(f *fleet.Fleet, arrival *api.Arrival) bool {
+	return !slices.ContainsFunc(f.Unsettled(), func(u *api.NodeUpgrade) bool {
+		r := u.Status.Replacement
+		return r.Removal != api.RemovalDone && slices.ContainsFunc(r.Orders, func(o api.Order) bool { return o.ID == arrival.Order })
+	})
 }

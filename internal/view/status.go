@@ -26,10 +26,10 @@ type Status struct {
 
 // Rollout is one rollout as the last engine left it, with the steering that is stored on it.
 type Rollout struct {
-	Name    string       `json:"name"`
-	Target  api.Versions `json:"target"`
-	Paused  bool         `json:"paused"`
-	Aborted bool         `json:"aborted"`
+	Name    string     `json:"name"`
+	Target  api.Target `json:"target"`
+	Paused  bool       `json:"paused"`
+	Aborted bool       `json:"aborted"`
 	// Deleting means that it was deleted, and its temporary changes are not undone yet.
 	Deleting bool `json:"deleting"`
 	api.NodeRolloutStatus
@@ -37,7 +37,7 @@ type Rollout struct {
 
 // NewRollout describes a rollout.
 func NewRollout(r *fleet.Rollout) Rollout {
-	return Rollout{Name: r.Name, Target: r.Spec.Target.Versions, Paused: r.Paused(), Aborted: r.Aborted(), Deleting: r.Deleting(), NodeRolloutStatus: r.Status}
+	return Rollout{Name: r.Name, Target: r.Spec.Target, Paused: r.Paused(), Aborted: r.Aborted(), Deleting: r.Deleting(), NodeRolloutStatus: r.Status}
 }
 
 // Text is the status for a terminal.
@@ -80,12 +80,15 @@ func (r Rollout) write(p *page, now time.Time) {
 		phase += " (paused)"
 	}
 	p.line(0, "%s: %s", r.Name, phase)
-	p.line(1, "Target: %s", fleet.Describe(r.Target, r.Target))
+	p.line(1, "Target: %s", fleet.DescribeTarget(r.Target))
 	if r.Phase == "" {
 		return
 	}
 	p.line(1, "Nodes:  %s", counts(r.Nodes))
 	p.line(1, "Slots:  %d unavailable, maxUnavailable is %d", r.Nodes.Unavailable, r.MaxUnavailable)
+	if r.MaxSurge > 0 || r.Nodes.Surge > 0 {
+		p.line(1, "Surge:  %d new machines, maxSurge is %d", r.Nodes.Surge, r.MaxSurge)
+	}
 	for _, n := range r.Active {
 		p.line(1, "%s: %s for %s", n.Name, n.Phase, duration.HumanDuration(now.Sub(n.Since.Time)))
 	}

@@ -22,7 +22,7 @@ type Standing struct {
 	Name string `json:"name"`
 	// State is empty if no engine has read the node's version.
 	State  api.NodeState `json:"state"`
-	Target api.Versions  `json:"target"`
+	Target api.Target    `json:"target"`
 	Wait   *api.Wait     `json:"wait,omitempty"`
 	// Upgrade names the latest NodeUpgrade. Phase and LastStep are from it.
 	Upgrade  string           `json:"upgrade,omitempty"`
@@ -34,11 +34,11 @@ type Standing struct {
 func NewWhy(f *fleet.Fleet, node *fleet.Node, d plan.Decision, engine *kube.Holder) Why {
 	why := Why{Node: node.Name, Engine: engine, Rollouts: []Standing{}}
 	for _, v := range d.Verdicts {
-		if v.Node != node.Name {
+		if v.Node != node.Name || (v.Upgrade != nil && v.Upgrade.Spec.NodeUID != node.UID) {
 			continue
 		}
 		r := f.Rollouts[v.Rollout]
-		s := Standing{Name: v.Rollout, State: v.State, Target: r.Spec.Target.Versions, Wait: v.Wait}
+		s := Standing{Name: v.Rollout, State: v.State, Target: r.Spec.Target, Wait: v.Wait}
 		// The verdict's own record is what that decision would write, not what has happened.
 		if u := latestStored(f, r, node); u != nil {
 			s.Upgrade, s.Phase, s.LastStep = u.Name, u.Status.Phase, u.Status.LastStep
@@ -65,6 +65,8 @@ func latestStored(f *fleet.Fleet, r *fleet.Rollout, node *fleet.Node) (latest *a
 // it is running, and what an eviction or a step answered.
 func recordedWait(u *api.NodeUpgrade, node *fleet.Node, decided *api.Wait, engineRuns bool) *api.Wait {
 	switch cause, claim := u.Status.Cause, node.Claim; {
+	case fleet.Unsettled(u) && u.Status.Replacement.Stuck != nil && u.Status.Phase != api.UpgradeFailed:
+		return u.Status.Replacement.Stuck
 	case u.Status.Phase.Ended(), cause != nil && cause.Reason == api.ReasonApplying && !engineRuns:
 		return nil
 	case cause != nil || !engineRuns:
@@ -81,7 +83,7 @@ func recordedWait(u *api.NodeUpgrade, node *fleet.Node, decided *api.Wait, engin
 func engineWait(r *fleet.Rollout, node *fleet.Node) *api.Wait {
 	for _, g := range r.Status.Waits {
 		named := len(g.Nodes) > 0 && g.Nodes[0] == node.Name
-		if g.Reason == api.ReasonStaleView || (g.Reason == api.ReasonWriteFailed && named) {
+		if g.Reason == api.ReasonStaleView || (g.Reason == api.ReasonWriteFailed && named) || (g.Reason == api.ReasonProviderError && node.Labels[api.LabelState] != string(api.NodeCurrent)) {
 			return &g.Wait
 		}
 	}
@@ -97,7 +99,7 @@ func (w Why) Text() string {
 	waiting := false
 	for _, s := range w.Rollouts {
 		p.line(0, "%s is %s in rollout %s", w.Node, cmp.Or(s.State, "of unknown version"), s.Name)
-		p.line(1, "Target: %s", fleet.Describe(s.Target, s.Target))
+		p.line(1, "Target: %s", fleet.DescribeTarget(s.Target))
 		if s.Upgrade != "" {
 			p.line(1, "Latest attempt: %s (nodeupgrade %s)", s.Phase, s.Upgrade)
 		}

@@ -1,0 +1,172 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
+	"refit.dev/refit/internal/placement"
+)
+
+const (
+	// maxOrders bounds the machines that take the place of one.
+	maxOrders = 16
+	// endless makes an imagined node so large that only rules can keep a pod off it.
+	endless = 1024
+	// spareName is the name of an imagined node. No real one can have it.
+	spareName = "(new)"
+)
+
+// place finds room for a member's tenants.
+func (p *pass) place(model *placement.Model, m *member) ([]lifecycle.Tenant, *placement.Trial) {
+	tenants, trial := lifecycle.Place(model, m.pool.Rollout, m.node.Node, m.tenants)
+	if s := m.swap(); m.node.order != nil || (s != nil && s.Way != api.WayDeleteFirst) {
+		p.pin(m, tenants)
+	}
+	return tenants, trial
+}
+
+// pin blocks the pods that can only wait for a node that will not come back, unless the spec gives them up.
+func (p *pass) pin(m *member, tenants []lifecycle.Tenant) {
+	for i, t := range tenants {
+		local := slices.ContainsFunc(t.Pod.Claims, func(claim string) bool { return p.Fleet.VolumeOf(t.Pod, claim).LocalTo(m.node.Node) })
+		if t.Bound && m.pool.Drain.OnNoRoom != api.RiskProceed && (!local || m.pool.Replace.OnLocalVolume != api.RiskProceed) {
+			tenants[i].Bound, tenants[i].Fate = false, fleet.Blocked
+			tenants[i].Wait = &api.Wait{Reason: api.ReasonPodPinned, Object: t.Pod.Ref(),
+				Message: t.Pod.Ref() + " can run on no other node: " + t.Detail,
+				Remedy:  "Let it run elsewhere, or set drain.onNoRoom: Proceed to leave it pending."}
+		}
+	}
+}
+
+// roomWith is room in a cluster that has more nodes, or in which more are closed.
+func (p *pass) roomWith(closed func(*node) bool, spare ...*fleet.Node) *placement.Model {
+	model := p.newRoom(closed, spare...)
+	for _, m := range p.draining {
+		lifecycle.Place(model, m.pool.Rollout, m.node.Node, m.tenants)
+	}
+	return model
+}
+
+// prospect says which pod would still have nowhere to go with a new node like the member's, however large.
+func (p *pass) prospect(m *member) (hope, *api.Wait) {
+	if h, wait := immovable(m, m.tenants); wait != nil || m.pool.Replace.KeepName {
+		return h, wait
+	}
+	try := func(model *placement.Model) (hope, *api.Wait) {
+		tenants, trial := lifecycle.Place(model, m.pool.Rollout, m.node.Node, m.tenants)
+		trial.Undo()
+		p.pin(m, tenants)
+		return immovable(m, tenants)
+	}
+	if _, wait := try(p.room()); wait == nil {
+		return moving, nil
+	}
+	like := likeOf(m.node)
+	maps.Copy(like.Labels, m.pool.Spec.Target.Labels)
+	for name := range like.Allocatable {
+		like.Allocatable[name] *= endless
+	}
+	return try(p.roomWith(nil, like))
+}
+
+// likeOf imagines a healthy, empty node like this one.
+func likeOf(n *node) *fleet.Node {
+	face := lifecycle.Bare(n.Node)
+	like := &fleet.Node{Name: spareName, Ready: true, Allocatable: maps.Clone(n.Allocatable)}
+	like.Labels = map[string]string{}
+	maps.Copy(like.Labels, face.Labels)
+	like.Labels[corev1.LabelHostname] = spareName
+	like.Taints = slices.DeleteFunc(slices.Clone(face.Taints), func(t corev1.Taint) bool {
+		return t.Key == api.TaintOutdated || strings.HasPrefix(t.Key, "node.kubernetes.io/")
+	})
+	return like
+}
+
+// enlarge orders one more machine if the new ones are smaller than the old, and it would make room for a pod.
+func (p *pass) enlarge(m *member) bool {
+	s := m.swap()
+	var last *node
+	capacity := fleet.Resources{}
+	for _, o := range s.orders {
+		if o.wanted() && o.member != nil {
+			last = o.member.node
+			for name, amount := range p.usable(last) {
+				capacity[name] += amount
+			}
+		}
+	}
+	if last == nil || len(s.orders) >= maxOrders {
+		return false
+	}
+	smaller := false
+	for name, amount := range p.usable(m.node) {
+		smaller = smaller || capacity[name] < amount
+	}
+	if !smaller {
+		return false
+	}
+	now := p.homeless(p.room(), m)
+	if now == 0 {
+		return false
+	}
+	like := likeOf(last)
+	if like.Allocatable = p.usable(last); p.homeless(p.roomWith(nil, like), m) >= now {
+		return false
+	}
+	p.addOrder(s)
+	return true
+}
+
+// usable is what a node has for pods that a drain moves.
+func (p *pass) usable(n *node) fleet.Resources {
+	left := maps.Clone(n.Allocatable)
+	for _, pod := range p.Fleet.PodsOn(n.Name) {
+		for name, amount := range pod.Needs.Requests {
+			if _, has := left[name]; has && (pod.Daemon() || pod.Mirror) && !pod.Finished() {
+				left[name] -= amount
+			}
+		}
+	}
+	return left
+}
+
+// homeless counts the member's pods for which a model has no node.
+func (p *pass) homeless(model *placement.Model, m *member) int {
+	_, trial := lifecycle.Place(model, m.pool.Rollout, m.node.Node, m.tenants)
+	defer trial.Undo()
+	return count(trial.Results, func(r placement.Result) bool { return r.Verdict == placement.NoRoom || r.Verdict == placement.Bound })
+}
+
+// shrinks reports whether the pool can do without the member: its pods fit on the nodes
+// that are up to date, beside those of all others that are about to go. It then keeps that room.
+func (p *pass) shrinks(m *member) bool {
+	pl := m.pool
+	stays := func(m *member) bool {
+		return m.selected && m.standing == fleet.AtTarget && m.node.order == nil && !m.node.down()
+	}
+	if !pl.Replace.AllowShrink || m.node.ControlPlane() || !slices.ContainsFunc(pl.members, stays) {
+		return false
+	}
+	if pl.snug == nil {
+		pl.snug = p.roomWith(func(n *node) bool {
+			return !slices.ContainsFunc(n.members, func(m *member) bool { return m.pool == pl && stays(m) })
+		})
+		for _, s := range pl.swaps {
+			if s.Way == api.WayShrink && s.old != nil && !s.ended() && !s.draining() {
+				lifecycle.Place(pl.snug, pl.Rollout, s.old.node.Node, s.old.tenants)
+			}
+		}
+	}
+	_, trial := lifecycle.Place(pl.snug, pl.Rollout, m.node.Node, m.tenants)
+	if slices.ContainsFunc(trial.Results, func(r placement.Result) bool { return r.Verdict != placement.Fits }) {
+		trial.Undo()
+		return false
+	}
+	return true
+}

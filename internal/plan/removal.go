@@ -1,0 +1,195 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
+)
+
+// removeOld removes the old machine once its node is drained.
+func (p *pass) removeOld(s *swap) {
+	switch {
+	case s.ended() || s.Removal == api.RemovalDone:
+		return
+	case s.Removal == "":
+		if s.old == nil || !s.old.drained() || !s.ready() || s.pool.stop() != nil {
+			return
+		}
+		s.Removal = api.RemovalIntended
+		if s.Way == api.WayDeleteFirst {
+			s.Heritage = s.pool.Heritage(s.old.node.Node, lifecycle.Bare(s.old.node.Node))
+		}
+	}
+	e := p.errand(s, fleet.VerbDelete, fleet.Request{ID: fleet.AttemptID(s.record.Spec) + "-delete", Machine: s.Old})
+	if e.Tries == 0 && !e.Running && s.old != nil && s.old.node.Ready && !s.ready() {
+		// The new node has failed at the last moment, and the old machine can still be saved.
+		return
+	}
+	if e.Reply.Step != nil {
+		s.record.Status.LastStep = e.Reply.Step
+	}
+	if e.givenUp() {
+		p.fail(s, api.ReasonProviderRefused, "the provider did not remove the machine: "+e.words("it gave no reason"))
+		return
+	}
+	s.await(moving, &api.Wait{Reason: api.ReasonRemoving, Message: "the machine is being removed" + colon(e.words(""))})
+	if c := s.claim(); c != nil && p.Clock.Reached(c.Since.Add(s.pool.JoinTimeout)) {
+		s.voice.hope = overdue
+	}
+	if m := s.old; m != nil && m.node.claim == nil && !m.node.busy && m.node.ClaimError == "" {
+		// Somebody has removed the claim, and the machine may be going already.
+		m.node.wear(p.BeginRemoval(s.pool.Rollout, m.node.Node, s.record.Spec, api.PurposeRemove))
+	}
+	if p.dispose(e, s.old) {
+		s.Removal = api.RemovalDone
+		s.await(moving, nil)
+	}
+}
+
+// drained reports whether the stored claim, and this decision too, find the node empty.
+func (m *member) drained() bool {
+	c := m.claim()
+	return c != nil && c.Phase == api.UpgradeRemoving && !m.node.busy && m.node.Claim.Phase == api.UpgradeRemoving
+}
+
+// dispose has a machine removed and then its Node, if it has one, and reports whether both
+// are gone. Before each call the API server itself must have said that the node is empty.
+func (p *pass) dispose(e errand, m *member) bool {
+	s := e.swap
+	switch {
+	case e.done() && m == nil:
+		return true
+	case e.done():
+		if !m.node.Deleting && p.mayWrite(fleet.Named(fleet.NodeKind, m.node.Name), s.voice) {
+			s.retired, m.node.retired = append(s.retired, m.node.Node), true
+		}
+	case (m != nil && !m.drained()) || !p.due(e):
+	case m == nil:
+		e.call()
+	default:
+		wait, recount := p.Confirm(s.pool.Rollout, m.node.Node, m.node.Claim)
+		switch {
+		case recount:
+			p.out.Recounts = append(p.out.Recounts, Recount{Node: m.node.Node, For: m.node.Claim.Since.Time})
+		case wait != nil:
+			s.await(moving, wait)
+		case !p.Pending.Recounts[m.node.UID].InFlight:
+			e.call()
+		}
+	}
+	return false
+}
+
+// disown marks an order's machine as one to give back.
+func (p *pass) disown(o *order) {
+	if o.State.Settled() || o.Unwanted {
+		return
+	}
+	e := p.orderErrand(o, fleet.VerbCreate)
+	o.Unwanted, o.Refused = true, !e.Running && (e.Reply.Progress == fleet.Later || e.Reply.Progress == fleet.Refused)
+}
+
+// giveBack drains a new machine's node, if it has one, and undoes the order.
+func (p *pass) giveBack(o *order) {
+	s, e := o.swap, p.orderErrand(o, fleet.VerbCancel)
+	if o.impostor != nil {
+		o.State = api.OrderReturned
+		return
+	}
+	if s.Stuck == nil {
+		s.await(moving, &api.Wait{Reason: api.ReasonReturning, Message: o.name() + " is being given back" + colon(e.words(""))})
+	}
+	if m := o.member; m != nil && !m.drained() && !e.done() {
+		p.drainArrival(o)
+		return
+	}
+	o.State = api.OrderReturning
+	if p.dispose(e, o.member) {
+		o.State = api.OrderReturned
+	}
+}
+
+// drainArrival starts and follows the drain of a node that is given back.
+func (p *pass) drainArrival(o *order) {
+	s, m := o.swap, o.member
+	n, pl := m.node, s.pool
+	report := func(h hope, wait *api.Wait) {
+		m.await(done, wait)
+		about := *wait
+		about.Message = fmt.Sprintf("%s cannot be given back yet: %s", o.name(), wait.Message)
+		if s.await(h, &about); h < overdue {
+			s.stick(&about)
+		}
+	}
+	switch {
+	case !pl.executes || pl.Replace.Provider != s.Provider:
+		s.stick(s.unreachable())
+		return
+	case m.claim() != nil:
+		if m.hope == overdue {
+			report(overdue, m.wait)
+		}
+		return
+	case n.busy || n.claim != nil || !p.isStored(s):
+		return
+	}
+	if wait := p.keepsArrival(m); wait != nil {
+		report(blocked, wait)
+		return
+	}
+	comesBack := func(m *member) bool {
+		c := cmp.Or(m.node.claim, m.node.Claim)
+		return c != nil && m.node.order == nil && (!c.Quarantined || !c.Phase.Ended())
+	}
+	if u := pl.usage(nil); !n.down() && u.down-u.spare > pl.limit && slices.ContainsFunc(pl.members, comesBack) {
+		report(moving, &api.Wait{Reason: api.ReasonNoSlot, Message: "it makes up for a node that is being upgraded"})
+		return
+	}
+	m.tenants = p.Survey(pl.Rollout, n.Node, p.Fleet.PodsOn(n.Name))
+	tenants, _, h, wait := p.admit(m)
+	if wait != nil {
+		if slices.ContainsFunc(p.nodes, (*node).underWay) || slices.ContainsFunc(pl.members, comesBack) {
+			h = moving
+		}
+		report(h, wait)
+		return
+	}
+	p.charge(m, tenants)
+	if !p.Pending.Engine.Explains {
+		n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record.Spec, api.PurposeReturn))
+	}
+}
+
+// keepsArrival says why a new node must stay although it is not wanted. One that
+// somebody else is removing is drained all the same.
+func (p *pass) keepsArrival(m *member) *api.Wait {
+	if wait := m.offLimits(); wait != nil && wait.Reason != api.ReasonBeingRemoved {
+		return wait
+	}
+	return p.localVolume(m)
+}
+
+// stopRemoval says why a node that is drained for good must be given back.
+func (m *member) stopRemoval() *api.Wait {
+	s, c := m.swap(), m.node.Claim
+	if o := m.node.order; c.Purpose == api.PurposeReturn && o != nil {
+		s = o.swap
+	}
+	switch {
+	case s == nil || m.pool.gone || s.record.Spec.Attempt != c.Attempt:
+		return superseded("the attempt has ended")
+	case c.Purpose == api.PurposeReturn || s.Removal != "":
+		return nil
+	case s.ended():
+		return superseded("the attempt has ended")
+	case m.pool.stop() != nil:
+		return m.pool.stop()
+	case !s.ready():
+		return &api.Wait{Reason: api.ReasonJoining, Message: "the new node is no longer usable"}
+	}
+	return nil
+}

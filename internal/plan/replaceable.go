@@ -1,0 +1,142 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+// replacementObstacle says why an outdated member cannot be replaced now.
+func (p *pass) replacementObstacle(m *member) (hope, *api.Wait) {
+	if wait := m.unrequested(); wait != nil {
+		return shelved, wait
+	}
+	if wait := p.irreplaceable(m); wait != nil {
+		return blocked, wait
+	}
+	if wait := m.pool.wasteful(m.node.UID, patience); wait != nil {
+		return shelved, wait
+	}
+	return p.providerObstacle(m)
+}
+
+// providerObstacle also stores a refusal, since only an engine can ask for it and "why" should say it.
+func (p *pass) providerObstacle(m *member) (hope, *api.Wait) {
+	h, wait := p.awaitProvider(m)
+	if wait != nil && wait.Reason == api.ReasonCannotReplace && m.node.swap == nil {
+		p.notePending(m, wait, nil)
+	}
+	return h, wait
+}
+
+func (m *member) unrequested() *api.Wait {
+	if _, asked := m.node.Annotations[api.AnnotationUpgrade]; asked || m.pool.Strategy != api.StrategyOnDelete {
+		return nil
+	}
+	return &api.Wait{Reason: api.ReasonNotRequested, Message: "the node is outdated, and the strategy OnDelete replaces it only on request: " + m.detail,
+		Remedy: "To replace it, run: refit upgrade NODE"}
+}
+
+// irreplaceable says what Refit itself has against replacing a node.
+func (p *pass) irreplaceable(m *member) *api.Wait {
+	if m.node.ControlPlane() && m.pool.Replace.Provider != api.ProviderCommand {
+		return &api.Wait{Reason: api.ReasonControlPlane, Object: m.node.Ref(),
+			Message: "the node is part of the control plane, which the provider " + string(m.pool.Replace.Provider) + " cannot replace",
+			Remedy:  "Leave it out of the selector, or replace it through the provider Command."}
+	}
+	return p.localVolume(m)
+}
+
+// localVolume names data that would be lost with a node's machine, whether or not a pod uses it now.
+func (p *pass) localVolume(m *member) *api.Wait {
+	if m.pool.Replace.OnLocalVolume == api.RiskProceed {
+		return nil
+	}
+	n := m.node
+	var lost, scratch []string
+	for _, pod := range p.Fleet.PodsOn(n.Name) {
+		for _, claim := range pod.Claims {
+			switch v := p.Fleet.VolumeOf(pod, claim); {
+			case !v.LocalTo(n.Node):
+			case slices.Contains(pod.Needs.EphemeralClaims, claim):
+				scratch = append(scratch, v.Name)
+			default:
+				lost = append(lost, v.Name)
+			}
+		}
+	}
+	for _, home := range []string{n.Name, n.Labels[corev1.LabelHostname]} {
+		for _, v := range p.volumesAt(home) {
+			if v.LocalTo(n.Node) && !slices.Contains(scratch, v.Name) {
+				lost = append(lost, v.Name)
+			}
+		}
+	}
+	if len(lost) == 0 {
+		return nil
+	}
+	slices.Sort(lost)
+	return &api.Wait{Reason: api.ReasonLocalVolume, Object: "persistentvolume " + lost[0],
+		Message: "local volumes would be lost with the machine: " + fleet.Sample(slices.Compact(lost), 3),
+		Remedy:  "Move the data and delete the claims, upgrade the node in place, or set replace.onLocalVolume: Proceed."}
+}
+
+// volumesAt returns the claimed volumes that name one place.
+func (p *pass) volumesAt(home string) []*fleet.Volume {
+	if p.homes == nil {
+		p.homes = map[string][]*fleet.Volume{}
+		for _, name := range p.Fleet.Bindings {
+			if v := p.Fleet.Volumes[name]; v != nil {
+				for _, home := range v.Homes() {
+					p.homes[home] = append(p.homes[home], v)
+				}
+			}
+		}
+	}
+	return p.homes[home]
+}
+
+// wasteful caps the machines that are made for a node, or borrowed, and given back unused.
+func (pl *pool) wasteful(node types.UID, limit int) *api.Wait {
+	var causes []*api.Wait
+	for _, u := range pl.history[node] {
+		cause := u.Status.Cause
+		if u.Status.Replacement != nil && u.Status.Phase == api.UpgradeCancelled && pl.current(u) && cause != nil &&
+			(cause.Reason == api.ReasonMachineUnused || cause.Reason == api.ReasonDrainTimeout) {
+			causes = append(causes, cause)
+		}
+	}
+	if len(causes) < limit {
+		return nil
+	}
+	return &api.Wait{Reason: api.ReasonMachineUnused, Message: fmt.Sprintf("%d attempts were given up; in the last, %s", len(causes), causes[len(causes)-1].Message),
+		Remedy: "Remove the cause, then run: refit retry " + pl.Name}
+}
+
+// controlPlaneBusy keeps the replacements of control-plane nodes to one at a time in the
+// whole cluster, and a healthy member from going while another one is down.
+func (p *pass) controlPlaneBusy(m *member) (hope, *api.Wait) {
+	if !m.node.ControlPlane() {
+		return moving, nil
+	}
+	for _, pl := range p.pools {
+		for _, s := range pl.swaps {
+			if s.Baseline.ControlPlane && s != m.swap() && !s.settled() {
+				return blocked, &api.Wait{Reason: api.ReasonControlPlane, Object: "node " + s.Old.Node,
+					Message: "control-plane nodes are replaced one at a time, and it is the turn of " + s.Old.Node}
+			}
+		}
+	}
+	for _, n := range p.nodes {
+		if n != m.node && n.ControlPlane() && n.down() && (m.node.Ready || n.underWay()) && (!n.Ready || n.claim != nil) {
+			return blocked, &api.Wait{Reason: api.ReasonControlPlane, Object: n.Ref(),
+				Message: "the control-plane node " + n.Name + " is out of service", Remedy: "Bring it back."}
+		}
+	}
+	return moving, nil
+}
