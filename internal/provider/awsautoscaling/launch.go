@@ -48,6 +48,10 @@ func (p *Provider) launch(ctx context.Context, order fleet.Request) (fleet.Reply
 		for _, like.Subnet = range subnets {
 			err := p.run(ctx, order.ID, g, b, c, like)
 			code := codeOf(err)
+			if code == codeMismatch && first != nil {
+				// Whichever try has used up the token, the shortage is the news. An instance will be listed if there is one.
+				return fleet.Reply{}, first
+			}
 			if code != codeUnsupported && !slices.Contains(shortageCodes, code) {
 				return reply(fleet.Underway, "launching an instance in %s", like.Zone), err
 			}

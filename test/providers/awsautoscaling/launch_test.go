@@ -98,8 +98,10 @@ func TestMixedInstancesPolicy(t *testing.T) {
 	}
 	r.wantDrift("")
 
-	r.play(on("RunInstances", failWith(http.StatusBadRequest, "VcpuLimitExceeded", "the quota is used up")))
 	order, _ := r.replacing(0)
+	faults["m5a.large"], faults["m5.large"] = "InsufficientInstanceCapacity", "IdempotentParameterMismatch"
+	r.want(fleet.Later, "no m5a.large", r.open(nil).Create, order)
+	r.play(on("RunInstances", failWith(http.StatusBadRequest, "VcpuLimitExceeded", "the quota is used up")))
 	r.want(fleet.Later, "the quota is used up", r.open(nil).Create, order)
 	r.play(nil)
 
