@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [realnode]
+  build-tags: [realnode, providers]
 
 linters:
   default: standard
@@ -57,6 +57,7 @@ linters:
             - "**/internal/kube/*.go"
             - "**/internal/manifest/*.go"
             - "**/internal/observe/*.go"
+            - "**/internal/provider/**/*.go"
             - "**/internal/transport/*.go"
             - "**/internal/view/*.go"
           deny:

@@ -2,7 +2,7 @@ GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
 CONTROLLER_GEN := go tool -modfile=tools/go.mod controller-gen
 
-.PHONY: build test test-unit test-realnode demo bench lint vet generate check-generated
+.PHONY: build test test-unit test-providers test-realnode demo bench lint vet generate check-generated
 
 build:
 	go build -o bin/refit ./cmd/refit
@@ -14,6 +14,10 @@ test: test-unit
 
 test-unit:
 	go test ./api/... ./cmd/... ./internal/...
+
+# Builds Cluster API and Karpenter, and installs moto, which needs micromamba, mamba or conda.
+test-providers:
+	go test -count=1 -p 1 -tags providers -timeout 20m $(addprefix ./test/providers/,clusterapi karpenter awsautoscaling)
 
 # Needs Linux, root and the packages that docs/testing.md lists.
 test-realnode:
@@ -29,7 +33,7 @@ lint:
 	$(GOLANGCI_LINT) run ./...
 
 vet:
-	go vet -tags realnode ./...
+	go vet -tags realnode,providers ./...
 
 generate:
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=api/crds

@@ -48,6 +48,11 @@ rules:
     resources: [noderollouts]
     verbs: [create, update]
 
+  # Only to replace or borrow machines. docs/providers/ has what each provider needs besides.
+  # - apiGroups: [""]
+  #   resources: [nodes]
+  #   verbs: [delete]
+
   # Only for drain.onTimeout: Force.
   # - apiGroups: [""]
   #   resources: [pods]

@@ -40,11 +40,16 @@ func (c *connection) again() string {
 	return flags
 }
 
-// open returns a client for a cluster that answers.
-func (c *connection) open(ctx context.Context) (*kube.Client, error) {
+// rules find the kubeconfig.
+func (c *connection) rules() *clientcmd.ClientConfigLoadingRules {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = c.kubeconfig, nil
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides).ClientConfig()
+	return rules
+}
+
+// open returns a client for a cluster that answers.
+func (c *connection) open(ctx context.Context) (*kube.Client, error) {
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(c.rules(), &c.overrides).ClientConfig()
 	switch {
 	case clientcmd.IsEmptyConfig(err):
 		return nil, errors.New("no cluster is configured: there is no kubeconfig with a current context; set KUBECONFIG, or pass --kubeconfig or --context")

@@ -55,7 +55,7 @@ func (e *engine) provider(c plan.Call) (provider.Provider, error) {
 	if p := e.providers[c.Key.Rollout]; p.tag == c.Tag {
 		return p.Provider, nil
 	}
-	p, err := e.Providers(e.acting, c.Replace)
+	p, err := e.Providers(e.acting, c.Rollout, c.Replace)
 	if err == nil {
 		e.providers[c.Key.Rollout] = opened{Provider: p, tag: c.Tag}
 	}

@@ -48,7 +48,7 @@ type Config struct {
 	// Executes reports whether the engine may run a rollout's steps.
 	Executes func(*api.NodeRollout) bool
 	// Providers opens a rollout's provider, without a request to it.
-	Providers func(context.Context, api.Replace) (provider.Provider, error)
+	Providers func(ctx context.Context, rollout string, spec api.Replace) (provider.Provider, error)
 }
 
 type engine struct {

@@ -29,6 +29,8 @@ const (
 // Client reaches one cluster.
 type Client struct {
 	Host string
+	// Config is for clients of other kinds.
+	Config *rest.Config
 	// Timeout bounds one request other than a watch.
 	Timeout  time.Duration
 	Core     kubernetes.Interface
@@ -43,8 +45,8 @@ type Client struct {
 
 // New makes the clients. It sends no request.
 func New(config *rest.Config) (*Client, error) {
+	c := &Client{Host: config.Host, Config: config, Timeout: defaultRequestTimeout}
 	config = rest.CopyConfig(config)
-	c := &Client{Host: config.Host, Timeout: defaultRequestTimeout}
 	if config.Timeout > 0 {
 		c.Timeout = config.Timeout
 	}

@@ -101,7 +101,7 @@ func (p *pass) due(e errand) bool {
 
 func (e errand) call() {
 	s := e.swap
-	s.calls = append(s.calls, Call{Key: s.key(e.verb, e.request.ID), Tag: s.pool.callTag(), Replace: s.pool.Replace, Request: e.request})
+	s.calls = append(s.calls, Call{Key: s.key(e.verb, e.request.ID), Tag: s.pool.callTag(), Rollout: s.pool.Name, Replace: s.pool.Replace, Request: e.request})
 }
 
 // stick says why only a person can get the swap any further.

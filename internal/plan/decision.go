@@ -61,6 +61,7 @@ type Step struct {
 type Call struct {
 	Key     fleet.CallKey
 	Tag     string
+	Rollout string
 	Replace api.Replace
 	Request fleet.Request
 	// Nodes are those to inspect.

@@ -53,7 +53,7 @@ func (p *pass) inspect(pl *pool) {
 	if !p.Clock.Reached(last.Ended.Add(pause)) {
 		return
 	}
-	call := Call{Key: pl.key(fleet.VerbInspect), Tag: pl.callTag(), Replace: pl.Replace}
+	call := Call{Key: pl.key(fleet.VerbInspect), Tag: pl.callTag(), Rollout: pl.Name, Replace: pl.Replace}
 	for _, m := range pl.members {
 		call.Nodes = append(call.Nodes, m.node.Machine())
 	}

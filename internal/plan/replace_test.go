@@ -193,8 +193,8 @@ func TestMaxAgeOpensRoundAfterRound(t *testing.T) {
 	})
 	for round := range 3 {
 		w.untilSettled(api.RolloutComplete)
-		if len(w.cloud.deleted) != round {
-			t.Fatalf("%v are removed before round %d", w.cloud.deleted, round)
+		if failures := w.fleet.Rollouts["pool"].Status.Failures; failures > 0 {
+			t.Fatalf("%d failures count at the start of round %d", failures, round)
 		}
 		// Each round has a failure, which a person ends by deleting the node.
 		w.cloud.refuses[fleet.VerbCreate] = fleet.Reply{Progress: fleet.Refused}

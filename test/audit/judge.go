@@ -130,5 +130,7 @@ func (j *Judge) Report(ctx context.Context) (Report, error) {
 		Breaches: slices.Clone(j.report.Breaches),
 		Nodes:    slices.Clone(j.report.Nodes),
 		Restarts: restarts,
+
+		Unschedulable: slices.Clone(j.report.Unschedulable),
 	}, nil
 }

@@ -80,6 +80,13 @@ func testBreach(t *testing.T, c *sandbox.Cluster, app workload.App, objects ...w
 		t.Errorf("breach = %+v", b)
 	}
 
+	must(t, c.Await(ctx, "a pod with no node", func(context.Context) error {
+		if len(report(t, judge).Unschedulable) == 0 {
+			return errors.New("the judge has seen none")
+		}
+		return nil
+	}))
+
 	must(t, c.Await(ctx, "the audit log", func(context.Context) error {
 		all, err := audit.Read(c, sandbox.Refit)
 		got := all.Where(audit.Filter{Namespace: pods[0].Namespace})
@@ -110,6 +117,9 @@ func testNodesDown(t *testing.T, c *sandbox.Cluster) {
 	r := report(t, judge)
 	if all, zone := r.PeakDown(nil), r.PeakDown(labels.Set{corev1.LabelTopologyZone: "a"}); all != 3 || zone != 2 {
 		t.Errorf("peak = %d, and %d in zone a; want 3 and 2", all, zone)
+	}
+	if usable, nodes := r.Extremes(nil); usable != 1 || nodes != 4 {
+		t.Errorf("as few as %d of %d nodes were in service, want 1 of 4", usable, nodes)
 	}
 	if got := r.UndrainedRestarts(); len(got) != 1 || got[0].Node != "node-1" {
 		t.Errorf("undrained restarts = %+v", got)

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,9 +21,18 @@ func resident(pod *corev1.Pod) bool {
 	return pod.Spec.NodeName != "" && pod.DeletionTimestamp == nil && sandbox.Drainable(pod)
 }
 
+func unschedulable(pod *corev1.Pod) bool {
+	return pod != nil && sandbox.Drainable(pod) && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable
+	})
+}
+
 func (j *Judge) podsChanged(changes []change[*corev1.Pod]) {
 	now := time.Now()
 	for _, c := range changes {
+		if unschedulable(c.after) && !unschedulable(c.before) {
+			j.report.Unschedulable = append(j.report.Unschedulable, c.after.Namespace+"/"+c.after.Name)
+		}
 		if c.before == nil {
 			continue
 		}

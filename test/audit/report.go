@@ -17,6 +17,8 @@ type Report struct {
 	Pods     int
 	Moves    []Move
 	Breaches []Breach
+	// Unschedulable names the pods for which the scheduler has found no node, DaemonSets' aside.
+	Unschedulable []string
 	// Nodes begins with each node's first state.
 	Nodes []NodeChange
 	// Restarts are all that the simulated machines have recorded, terminations included.
@@ -75,6 +77,25 @@ func (r Report) PeakDownMatching(selector labels.Selector) int {
 		}
 	}
 	return peak
+}
+
+// Extremes returns the fewest nodes with these labels that were in service at once, and the most that existed.
+func (r Report) Extremes(with labels.Set) (usable, nodes int) {
+	usable = len(r.Nodes)
+	existing, serving := map[string]bool{}, map[string]bool{}
+	for i, c := range r.Nodes {
+		delete(existing, c.Node)
+		delete(serving, c.Node)
+		if !c.Deleted && with.AsSelector().Matches(c.Labels) {
+			if existing[c.Node] = true; !c.Down() {
+				serving[c.Node] = true
+			}
+		}
+		if i+1 == len(r.Nodes) || !r.Nodes[i+1].Time.Equal(c.Time) {
+			usable, nodes = min(usable, len(serving)), max(nodes, len(existing))
+		}
+	}
+	return usable, nodes
 }
 
 // MovesPerPod returns 1 if every pod moved once, and 0 if there were no pods.

@@ -15,6 +15,7 @@ func TestFloors(t *testing.T) {
 		"stateless": 63 * time.Second, // ten rounds of 6 s, and 3 s more of staging
 		"mixed":     52 * time.Second, // four pods of 13 s, one at a time
 		"large":     63 * time.Second,
+		"replace":   90 * time.Second, // ten rounds of 9 s
 	} {
 		if got := scenarios()[name].scaled(1).floor(1); got != want {
 			t.Errorf("the floor of %s is %v, want %v", name, got, want)
@@ -51,14 +52,22 @@ func TestTargets(t *testing.T) {
 			failure: failure,
 		}
 	}
+	replace := func(runner string, seconds time.Duration, moves, peak int) *result {
+		r := mixed(runner, seconds, moves, nil)
+		r.scenario, r.peak = scenarios()["replace"], peak
+		return r
+	}
 	plain, failure := mixed(plainRunner, 100, 20, nil), errors.New("exit status 1")
 	for want, rs := range map[string]results{
-		"time (0.600): met":       {mixed(refitRunner, 60, 12, nil), plain},
-		"time (0.610): MISSED":    {mixed(refitRunner, 61, 12, nil), plain},
-		"per pod (1.200): met":    {mixed(refitRunner, 60, 12, nil)},
-		"per pod (1.300): MISSED": {mixed(refitRunner, 60, 13, nil)},
-		"safe upgrade: MISSED":    {mixed(refitRunner, 1, 0, failure), plain},
-		"no plain loop":           {mixed(refitRunner, 60, 12, nil), mixed(plainRunner, 1200, 0, failure)},
+		"time (0.600): met":                     {mixed(refitRunner, 60, 12, nil), plain},
+		"time (0.610): MISSED":                  {mixed(refitRunner, 61, 12, nil), plain},
+		"per pod (1.200): met":                  {mixed(refitRunner, 60, 12, nil)},
+		"per pod (1.300): MISSED":               {mixed(refitRunner, 60, 13, nil)},
+		"1.02 moves per pod (1.100): MISSED":    {replace(refitRunner, 60, 11, 4)},
+		"at most 4 (5): MISSED":                 {replace(refitRunner, 60, 10, 5)},
+		"karpenter (1.000 of its time): MISSED": {replace(refitRunner, 60, 10, 4), replace(karpenterRunner, 60, 10, 4)},
+		"safe upgrade: MISSED":                  {mixed(refitRunner, 1, 0, failure), plain},
+		"no plain loop":                         {mixed(refitRunner, 60, 12, nil), mixed(plainRunner, 1200, 0, failure)},
 	} {
 		if got := rs.targets(); !strings.Contains(got, want) {
 			t.Errorf("want %q in:\n%s", want, got)

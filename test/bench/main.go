@@ -1,4 +1,4 @@
-// Command bench compares Refit with loops around kubectl drain. Each run has a
+// Command bench compares Refit with loops around kubectl drain, and with Karpenter. Each run has a
 // fresh sandbox, and is judged from outside.
 //
 // A seed fixes the services' sizes and requests. Where their pods start is up to
@@ -72,6 +72,6 @@ func summarize(done results, scale float64) {
 	} else if targets := done.targets(); targets != "" {
 		fmt.Println(targets)
 	}
-	fmt.Printf("Real control plane and simulated nodes on %d CPUs (%s). Times are compressed (staging %v, reboot %v),\n"+
-		"which makes fixed delays weigh more than in production.\n", runtime.NumCPU(), runtime.GOARCH, stageTime, rebootTime)
+	fmt.Printf("Real control plane and simulated nodes on %d CPUs (%s). Times are compressed (staging %v, reboot %v, new machine %v),\n"+
+		"which makes fixed delays weigh more than in production.\n", runtime.NumCPU(), runtime.GOARCH, stageTime, rebootTime, createTime)
 }

@@ -21,8 +21,8 @@ type options struct {
 func parseOptions(args []string) (*options, error) {
 	var opts options
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	workloads := flags.String("workloads", "stateless,mixed,large", "the workloads to run")
-	runnerNames := flags.String("runners", "refit,plain,tuned", "the ways to upgrade")
+	workloads := flags.String("workloads", "stateless,mixed,large,replace", "the workloads to run")
+	runnerNames := flags.String("runners", "refit,plain,tuned,karpenter,refit-karpenter", "the ways to upgrade; each runs on the workloads that it suits")
 	seeds := flags.String("seeds", "1", "seeds for the services' sizes, separated by commas")
 	flags.Float64Var(&opts.scale, "scale", 1, "shrink the numbers of nodes, slots and pods by this factor")
 	flags.StringVar(&opts.keep, "keep", "", "keep each run's output and audit log in this `directory`")
@@ -52,9 +52,14 @@ func parseOptions(args []string) (*options, error) {
 				return nil, fmt.Errorf("seed %q is not a whole number", text)
 			}
 			for _, r := range chosenRunners {
-				opts.trials = append(opts.trials, trial{scenario: s.scaled(opts.scale), seed: seed, runner: r})
+				if t := (trial{scenario: s.scaled(opts.scale), seed: seed, runner: r}); t.upgrade() != nil {
+					opts.trials = append(opts.trials, t)
+				}
 			}
 		}
+	}
+	if len(opts.trials) == 0 {
+		return nil, fmt.Errorf("none of the runners %s suits the workloads %s", *runnerNames, *workloads)
 	}
 	return &opts, nil
 }

@@ -11,31 +11,38 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"refit.dev/refit/test/kubebin"
+	"refit.dev/refit/test/providers/karpenter/rig"
 	"refit.dev/refit/test/sandbox"
 )
 
 const (
-	refitRunner = "refit"
-	plainRunner = "plain"
-	tunedRunner = "tuned"
+	refitRunner     = "refit"
+	plainRunner     = "plain"
+	tunedRunner     = "tuned"
+	karpenterRunner = "karpenter"
+	// steeredRunner is Refit with the provider Karpenter.
+	steeredRunner = "refit-karpenter"
 
 	softTaint = "sandbox.test/outdated:PreferNoSchedule"
 )
 
 // runner is one way to upgrade a pool.
 type runner struct {
-	name    string
-	user    sandbox.User
-	binary  func(context.Context) (string, error)
-	upgrade func(*job, context.Context) error
+	name   string
+	user   sandbox.User
+	binary func(context.Context) (string, error)
+	// inPlace and replace are nil where the runner cannot do that.
+	inPlace, replace func(*job, context.Context) error
 }
 
 func runners() map[string]runner {
 	kubectl := func(ctx context.Context) (string, error) { return kubebin.Find(ctx, "kubectl") }
 	return map[string]runner{
-		refitRunner: {refitRunner, sandbox.Refit, sandbox.BuildRefit, (*job).refit},
-		plainRunner: {plainRunner, sandbox.KubectlLoop, kubectl, (*job).plainLoop},
-		tunedRunner: {tunedRunner, sandbox.KubectlLoop, kubectl, (*job).tunedLoop},
+		refitRunner:     {refitRunner, sandbox.Refit, sandbox.BuildRefit, (*job).refit, (*job).refitSurge},
+		plainRunner:     {plainRunner, sandbox.KubectlLoop, kubectl, (*job).plainLoop, (*job).surgeLoop},
+		tunedRunner:     {tunedRunner, sandbox.KubectlLoop, kubectl, (*job).tunedLoop, nil},
+		karpenterRunner: {karpenterRunner, sandbox.Operator, rig.Build, nil, (*job).karpenter},
+		steeredRunner:   {steeredRunner, sandbox.Refit, sandbox.BuildRefit, nil, (*job).refitKarpenter},
 	}
 }
 
@@ -46,6 +53,10 @@ type job struct {
 	binary  string
 	env     []string
 	output  *os.File
+	// New machines come from the cloud or from the NodePool. peak says how many there were at most.
+	cloud    *sandbox.Cloud
+	nodePool *rig.Pool
+	peak     func() int
 }
 
 func (j *job) refit(ctx context.Context) error {

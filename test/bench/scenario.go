@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"refit.dev/refit/test/providers/karpenter/rig"
 	"refit.dev/refit/test/sandbox"
 	"refit.dev/refit/test/workload"
 )
@@ -13,6 +14,7 @@ import (
 const (
 	stageTime     = 4 * time.Second
 	rebootTime    = 5 * time.Second
+	createTime    = 8 * time.Second
 	podStop       = time.Second
 	serviceStart  = 2 * time.Second
 	statefulStart = 12 * time.Second
@@ -32,6 +34,8 @@ type scenario struct {
 	servicePods    int
 	largestService int
 	statefulSets   int
+	// replaces means that atOnce is a surge, and each node gets a new machine.
+	replaces bool
 	// maxRatio is Refit's target, as a share of the plain loop's time, if any.
 	maxRatio float64
 }
@@ -40,6 +44,7 @@ func scenarios() map[string]scenario {
 	return map[string]scenario{
 		"stateless": {name: "stateless", nodes: 40, atOnce: 4, servicePods: 400, largestService: 24, maxRatio: 0.65},
 		"mixed":     {name: "mixed", nodes: 40, atOnce: 6, servicePods: 360, largestService: 24, statefulSets: 8, maxRatio: 0.6},
+		"replace":   {name: "replace", nodes: 40, atOnce: 4, servicePods: 400, largestService: 24, replaces: true},
 		"large":     {name: "large", nodes: 300, atOnce: 30, servicePods: 1500, largestService: 40},
 	}
 }
@@ -55,7 +60,7 @@ func (s scenario) scaled(factor float64) scenario {
 func (s scenario) nodeSpecs() []sandbox.NodeSpec {
 	return sandbox.Pool(s.nodes, sandbox.NodeSpec{
 		Name:       "node",
-		Labels:     map[string]string{poolKey: poolName},
+		Labels:     map[string]string{poolKey: poolName, rig.LabelTemplate: "1"},
 		CPUs:       8,
 		Version:    oldVersion,
 		StageTime:  stageTime,
@@ -101,11 +106,13 @@ func (s scenario) objects(seed uint64) []workload.Object {
 	return objects
 }
 
-// floor is the larger of two times: the slots cycling through all nodes, with
-// the first stop overlapping the staging, and the slowest budget cycling
-// through its pods.
+// floor is the larger of two times: the slots or the surge cycling through all nodes,
+// with the first stop overlapping any staging, and the slowest budget cycling through its pods.
 func (s scenario) floor(seed uint64) time.Duration {
 	floor := rounds(s.nodes, s.atOnce, podStop+rebootTime) + max(0, stageTime-podStop)
+	if s.replaces {
+		floor = rounds(s.nodes, s.atOnce, createTime+podStop)
+	}
 	services := s.services(seed)
 	for i := range services {
 		// A Deployment's new pod starts while the old one stops.

@@ -5,16 +5,17 @@ import (
 	"strings"
 )
 
-const maxMovesPerPod = 1.2
+// The most moves per pod that Refit may cause, in place and when replacing.
+const maxMovesPerPod, maxMovesReplacing = 1.2, 1.02
 
 type results []*result
 
-// ofPlain returns a time as a share of the plain loop's on the same workload.
+// shareOf returns a time as a share of another runner's on the same workload.
 // It needs both upgrades to have succeeded.
-func (rs results) ofPlain(r *result) (ratio float64, ok bool) {
-	for _, plain := range rs {
-		if plain.runner.name == plainRunner && plain.scenario == r.scenario && plain.seed == r.seed {
-			return r.took.Seconds() / plain.took.Seconds(), plain.failure == nil && r.failure == nil
+func (rs results) shareOf(runner string, r *result) (ratio float64, ok bool) {
+	for _, other := range rs {
+		if other.runner.name == runner && other.scenario == r.scenario && other.seed == r.seed {
+			return r.took.Seconds() / other.took.Seconds(), other.failure == nil && r.failure == nil
 		}
 	}
 	return 0, false
@@ -22,20 +23,20 @@ func (rs results) ofPlain(r *result) (ratio float64, ok bool) {
 
 func (rs results) table() string {
 	var b strings.Builder
-	b.WriteString("| Workload | Seed | Runner | Time | Floor | Of plain | Of floor | Moves per pod | Breaches | Peak down | API requests | Outcome |\n")
-	b.WriteString("| --- | ---: | --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: | --- |\n")
+	b.WriteString("| Workload | Seed | Runner | Time | Floor | Of plain | Of floor | Moves per pod | Breaches | Unschedulable | Peak down or extra | API requests | Outcome |\n")
+	b.WriteString("| --- | ---: | --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: | --- |\n")
 	for _, r := range rs {
 		floor := r.scenario.floor(r.seed).Seconds()
 		ofPlain, ofFloor, outcome := "-", "-", "FAILED"
 		if r.failure == nil {
 			ofFloor, outcome = fmt.Sprintf("%.2f", r.took.Seconds()/floor), "verified"
 		}
-		if ratio, ok := rs.ofPlain(r); ok {
+		if ratio, ok := rs.shareOf(plainRunner, r); ok {
 			ofPlain = fmt.Sprintf("%.2f", ratio)
 		}
-		fmt.Fprintf(&b, "| %s | %d | %s | %.1f s | %.0f s | %s | %s | %.2f | %d | %d of %d | %d | %s |\n",
+		fmt.Fprintf(&b, "| %s | %d | %s | %.1f s | %.0f s | %s | %s | %.2f | %d | %d | %d of %d | %d | %s |\n",
 			r.scenario.name, r.seed, r.runner.name, r.took.Seconds(), floor, ofPlain, ofFloor, r.report.MovesPerPod(),
-			len(r.report.Breaches), r.report.PeakDown(nil), r.scenario.atOnce, len(r.requests), outcome)
+			len(r.report.Breaches), len(r.report.Unschedulable), r.peak, r.scenario.atOnce, len(r.requests), outcome)
 	}
 	return b.String()
 }
@@ -54,7 +55,7 @@ func (rs results) targets() string {
 			}
 			fmt.Fprintf(&b, "- %s, seed %d: %s: %s\n", r.scenario.name, r.seed, fmt.Sprintf(format, args...), verdict)
 		}
-		switch ratio, ok := rs.ofPlain(r); {
+		switch ratio, ok := rs.shareOf(plainRunner, r); {
 		case r.failure != nil:
 			say(false, "a complete and safe upgrade")
 		case r.scenario.maxRatio == 0:
@@ -63,7 +64,20 @@ func (rs results) targets() string {
 		default:
 			fmt.Fprintf(&b, "- %s, seed %d: no plain loop to compare the time with\n", r.scenario.name, r.seed)
 		}
-		say(r.report.MovesPerPod() <= maxMovesPerPod, "at most %.1f moves per pod (%.3f)", maxMovesPerPod, r.report.MovesPerPod())
+		maxMoves := maxMovesPerPod
+		if r.scenario.replaces {
+			maxMoves = maxMovesReplacing
+			for _, rival := range []string{plainRunner, karpenterRunner} {
+				if ratio, ok := rs.shareOf(rival, r); ok {
+					say(ratio < 1, "faster than %s (%.3f of its time)", rival, ratio)
+				} else {
+					fmt.Fprintf(&b, "- %s, seed %d: no run of %s to compare the time with\n", r.scenario.name, r.seed, rival)
+				}
+			}
+			say(len(r.report.Unschedulable) == 0, "no pod unschedulable (%d)", len(r.report.Unschedulable))
+			say(r.peak <= r.scenario.atOnce, "a surge of at most %d (%d)", r.scenario.atOnce, r.peak)
+		}
+		say(r.report.MovesPerPod() <= maxMoves, "at most %v moves per pod (%.3f)", maxMoves, r.report.MovesPerPod())
 		say(len(r.report.Breaches) == 0, "no budget breach (%d)", len(r.report.Breaches))
 	}
 	return b.String()

@@ -31,12 +31,21 @@ type result struct {
 	took     time.Duration
 	report   audit.Report
 	requests audit.Requests
+	// peak is the most nodes that were down at once or, when replacing, the most extra machines.
+	peak int
 	// failure says why the upgrade does not count, if so.
 	failure error
 }
 
 func (t trial) String() string {
 	return fmt.Sprintf("%s-seed%d-%s", t.scenario.name, t.seed, t.runner.name)
+}
+
+func (t trial) upgrade() func(*job, context.Context) error {
+	if t.scenario.replaces {
+		return t.runner.replace
+	}
+	return t.runner.inPlace
 }
 
 // run returns an error only if the trial could not be held.
@@ -50,7 +59,22 @@ func (t trial) run(ctx context.Context, opts *options) (r *result, err error) {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, c.Stop()) }()
-	if err := t.populate(ctx, c); err != nil {
+	j := &job{cluster: c, atOnce: t.scenario.atOnce, binary: binary, env: c.Env(t.runner.user)}
+	addNodes := j.addMachines
+	if t.runner.name == karpenterRunner || t.runner.name == steeredRunner {
+		var k *rig.Karpenter
+		if k, err = rig.Start(ctx, c); err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, k.Close()) }()
+		addNodes = func(ctx context.Context, t trial) error { return j.addNodePool(ctx, t, k) }
+	}
+	filling, cancel := context.WithTimeout(ctx, 15*time.Minute)
+	defer cancel()
+	if err := addNodes(filling, t); err != nil {
+		return nil, err
+	}
+	if err := workload.Run(filling, c, t.scenario.objects(t.seed)...); err != nil {
 		return nil, err
 	}
 	files := filepath.Join(cmp.Or(opts.keep, c.Dir), t.String())
@@ -60,7 +84,8 @@ func (t trial) run(ctx context.Context, opts *options) (r *result, err error) {
 	}
 	defer func() { err = errors.Join(err, output.Close()) }()
 
-	r, err = t.measure(ctx, opts.timeout, &job{cluster: c, atOnce: t.scenario.atOnce, binary: binary, env: c.Env(t.runner.user), output: output})
+	j.output = output
+	r, err = t.measure(ctx, opts.timeout, j)
 	if err != nil || opts.keep == "" {
 		return r, err
 	}
@@ -69,15 +94,6 @@ func (t trial) run(ctx context.Context, opts *options) (r *result, err error) {
 		return nil, err
 	}
 	return r, os.WriteFile(files+".audit.jsonl", log, 0o600)
-}
-
-func (t trial) populate(ctx context.Context, c *sandbox.Cluster) error {
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
-	defer cancel()
-	if _, err := c.AddNodes(ctx, t.scenario.nodeSpecs()...); err != nil {
-		return err
-	}
-	return workload.Run(ctx, c, t.scenario.objects(t.seed)...)
 }
 
 func (t trial) measure(ctx context.Context, timeout time.Duration, j *job) (*result, error) {
@@ -90,7 +106,7 @@ func (t trial) measure(ctx context.Context, timeout time.Duration, j *job) (*res
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	r := &result{trial: t, start: time.Now()}
-	upgradeErr := t.runner.upgrade(j, limited)
+	upgradeErr := t.upgrade()(j, limited)
 	r.took = time.Since(r.start)
 
 	if r.report, err = judge.Report(ctx); err != nil {
@@ -99,19 +115,24 @@ func (t trial) measure(ctx context.Context, timeout time.Duration, j *job) (*res
 	if r.requests, err = audit.Read(j.cluster, t.runner.user); err != nil {
 		return nil, err
 	}
+	verify := verifyUpgraded
+	if r.peak = r.report.PeakDown(nil); t.scenario.replaces {
+		r.peak, verify = j.peak()-t.scenario.nodes, r.verifyReplaced
+	}
 	if upgradeErr != nil {
 		r.failure = fmt.Errorf("%w\n%s", errors.Join(limited.Err(), upgradeErr), tail(j.output.Name()))
 	} else {
 		r.failure = errors.Join(r.report.Violations(), verify(ctx, j.cluster))
 	}
-	if peak := r.report.PeakDown(nil); peak > j.atOnce {
-		r.failure = errors.Join(r.failure, fmt.Errorf("%d nodes were down at once, with %d allowed", peak, j.atOnce))
+	// Karpenter's budget counts the nodes that it disrupts, and promises no number of machines.
+	if r.peak > j.atOnce && t.runner.name != karpenterRunner {
+		r.failure = errors.Join(r.failure, fmt.Errorf("the peak was %d nodes, with %d allowed", r.peak, j.atOnce))
 	}
 	return r, nil
 }
 
-// verify checks that each node is in service at the target, after one restart.
-func verify(ctx context.Context, c *sandbox.Cluster) error {
+// verifyUpgraded checks that each node is in service at the target, after one restart.
+func verifyUpgraded(ctx context.Context, c *sandbox.Cluster) error {
 	nodes, err := c.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return err

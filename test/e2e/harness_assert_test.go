@@ -124,7 +124,7 @@ func temporaryMarks(node *corev1.Node) []string {
 			marks = append(marks, key)
 		}
 	}
-	for _, key := range []string{api.AnnotationClaim, annotationNoScaleDown, annotationDoNotDisrupt} {
+	for _, key := range []string{api.AnnotationClaim, api.AnnotationArrival, annotationNoScaleDown, annotationDoNotDisrupt} {
 		if _, ok := node.Annotations[key]; ok {
 			marks = append(marks, key)
 		}

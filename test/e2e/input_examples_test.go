@@ -140,7 +140,14 @@ func TestServerValidatesRollouts(t *testing.T) {
 			if !strings.Contains(accepted, "noderollout.refit.dev/"+r.Name+" created") {
 				t.Errorf("kubectl did not create %s:\n%s", r.Name, accepted)
 			}
-			for _, script := range []string{r.Spec.InPlace.Steps.Version, r.Spec.InPlace.Steps.Stage, r.Spec.InPlace.Steps.Apply} {
+			var scripts []string
+			if inPlace := r.Spec.InPlace; inPlace != nil {
+				scripts = append(scripts, inPlace.Steps.Version, inPlace.Steps.Stage, inPlace.Steps.Apply)
+			}
+			if replace := r.Spec.Replace; replace != nil && replace.Command != nil {
+				scripts = append(scripts, replace.Command.Create, replace.Command.Delete)
+			}
+			for _, script := range scripts {
 				// With -n the shell only parses.
 				if out, err := exec.CommandContext(c.ctx(), "sh", "-n", "-c", script).CombinedOutput(); err != nil {
 					t.Errorf("%s: %v: %s", r.File, err, out)
@@ -160,6 +167,12 @@ func TestServerValidatesRollouts(t *testing.T) {
 		{"blank apply step", "apply: touch ran", `apply: " "`, "must not be empty"},
 		{"no slot", spare, "maxUnavailable: 0", "whole number from 1"},
 		{"over 100%", spare, "maxUnavailable: 101%", "from 1% to 100%"},
+		{"no provider", spare, "strategy: Replace", "spec.replace"},
+		{"nothing to borrow from", spare, "maxSurge: 1", "needs a provider"},
+		{"an age in place", `version: "2"`, "maxAge: 24h", "only a new machine"},
+		{"no scripts", spare, "replace: {provider: Command}", "spec.replace.command"},
+		{"a name that cannot be kept", spare, "replace: {provider: Karpenter, karpenter: {nodePools: [a]}, keepName: true}", "needs provider Command"},
+		{"two machines of one name", spare, "maxSurge: 1\n  replace: {provider: Command, command: {create: a, delete: b}, keepName: true}", "two machines"},
 		{"negative timeout", spare, "drain: {timeout: -1m}", "positive duration"},
 		{"timeout in days", spare, "verify: {timeout: 1d}", "spec.verify.timeout"},
 		{"unknown policy", spare, "drain: {onTimeout: Shrug}", "spec.drain.onTimeout"},

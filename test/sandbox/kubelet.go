@@ -47,6 +47,9 @@ type kubelet struct {
 	nodes                           corelisters.NodeLister
 	podQueue, nodeQueue, leaseQueue queue
 
+	// clouds holds each *Cloud by its name.
+	clouds sync.Map
+
 	mu        sync.Mutex
 	machines  map[string]*Machine
 	born      int

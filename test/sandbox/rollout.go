@@ -7,7 +7,11 @@ import (
 	"runtime"
 	"syscall"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/yaml"
+
+	api "refit.dev/refit/api/v1alpha1"
 )
 
 // Rollout is a plain in-place upgrade of simulated machines.
@@ -21,26 +25,26 @@ type Rollout struct {
 // WriteRollout writes a NodeRollout manifest that uses the cluster's Steps, and
 // returns its path.
 func (c *Cluster) WriteRollout(r Rollout) (string, error) {
-	type object = map[string]any
 	steps := c.Steps()
-	manifest, err := yaml.Marshal(object{
-		"apiVersion": "refit.dev/v1alpha1",
-		"kind":       "NodeRollout",
-		"metadata":   object{"name": r.Name},
-		"spec": object{
-			"nodeSelector":   object{"matchLabels": r.NodeLabels},
-			"target":         object{"version": r.Version},
-			"maxUnavailable": r.MaxUnavailable,
-			"inPlace": object{
-				"transport": "Local",
-				"steps":     object{"version": steps.Version, "stage": steps.Stage, "apply": steps.Apply},
-			},
-		},
+	return c.WriteSpec(r.Name, api.NodeRolloutSpec{
+		NodeSelector:   metav1.LabelSelector{MatchLabels: r.NodeLabels},
+		Target:         api.Target{Versions: api.Versions{Version: r.Version}},
+		MaxUnavailable: new(intstr.FromInt(r.MaxUnavailable)),
+		InPlace:        &api.InPlace{Transport: api.TransportLocal, Steps: api.Steps{Version: steps.Version, Stage: steps.Stage, Apply: steps.Apply}},
+	})
+}
+
+// WriteSpec writes the manifest of any NodeRollout, and returns its path.
+func (c *Cluster) WriteSpec(name string, spec api.NodeRolloutSpec) (string, error) {
+	manifest, err := yaml.Marshal(api.NodeRollout{
+		TypeMeta:   metav1.TypeMeta{APIVersion: api.GroupVersion.String(), Kind: api.KindNodeRollout},
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec:       spec,
 	})
 	if err != nil {
-		return "", fmt.Errorf("encode rollout %s: %w", r.Name, err)
+		return "", fmt.Errorf("encode rollout %s: %w", name, err)
 	}
-	path := c.path("rollout-" + r.Name + ".yaml")
+	path := c.path("rollout-" + name + ".yaml")
 	return path, os.WriteFile(path, manifest, 0o600)
 }
 

@@ -48,13 +48,17 @@ const (
 
 // Steps returns the scripts for this cluster's machines.
 func (c *Cluster) Steps() Steps {
-	dir := "'" + strings.ReplaceAll(c.kubelet.stepsDir, "'", `'\''`) + "'"
+	dir := c.kubelet.quotedStepsDir()
 	return Steps{
 		Version:        fmt.Sprintf(versionScript, dir),
 		Stage:          fmt.Sprintf(actScript, dir, actStage),
 		Apply:          fmt.Sprintf(actScript, dir, actReboot),
 		RestartService: fmt.Sprintf(actScript, dir, actService),
 	}
+}
+
+func (k *kubelet) quotedStepsDir() string {
+	return "'" + strings.ReplaceAll(k.stepsDir, "'", `'\''`) + "'"
 }
 
 // publishVersion keeps a file for each machine that can be reached.
@@ -102,6 +106,9 @@ func (k *kubelet) serve(line string) error {
 	if _, err := strconv.Atoi(fields[0]); err != nil || len(fields) != 4 {
 		return fmt.Errorf("a step sent the malformed request %q", line)
 	}
+	if fields[1] == actCreate || fields[1] == actDelete {
+		return reply(filepath.Join(k.stepsDir, fields[0]), k.askCloud(fields[1], fields[2], fields[3]))
+	}
 	answer := "ok"
 	// A rollout that targets an osImage passes all of it as the version.
 	if err := k.act(fields[1], fields[2], strings.TrimPrefix(fields[3], OSImagePrefix)); err != nil {
@@ -140,9 +147,9 @@ func reply(path, answer string) error {
 }
 
 // RunStep runs a script as Refit would, and returns what it printed, trimmed.
-func RunStep(ctx context.Context, script, node, version string) (string, error) {
+func RunStep(ctx context.Context, script, node, version string, env ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "sh", "-c", script)
-	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "REFIT_NODE=" + node, "REFIT_VERSION=" + version}
+	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "REFIT_NODE=" + node, "REFIT_VERSION=" + version}, env...)
 	out, err := cmd.CombinedOutput()
 	text := strings.TrimSpace(string(out))
 	if err != nil {

@@ -34,7 +34,10 @@ type cloud struct {
 	mu sync.Mutex
 	// launched holds the NodePool of every machine that there has been, by provider ID.
 	launched map[string]string
-	failure  error
+	// peak is the most machines that were alive at once.
+	alive   map[string]bool
+	peak    int
+	failure error
 }
 
 func startCloud(ctx context.Context, c *sandbox.Cluster, claims dynamic.ResourceInterface) (*cloud, error) {
@@ -43,7 +46,7 @@ func startCloud(ctx context.Context, c *sandbox.Cluster, claims dynamic.Resource
 		return nil, err
 	}
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	w := &cloud{cluster: c, client: client, claims: claims, stop: stop, launched: map[string]string{}}
+	w := &cloud{cluster: c, client: client, claims: claims, stop: stop, launched: map[string]string{}, alive: map[string]bool{}}
 	nodeSource := cache.NewListWatchFromClient(client.CoreV1().RESTClient(), "nodes", "", fields.Everything())
 	nodes, nodesSynced := w.follow(life, nodeSource, &corev1.Node{}, cache.ResourceEventHandlerFuncs{
 		AddFunc: handle(func(n *corev1.Node) { w.note(life, w.boot(life, n)) }),
@@ -60,9 +63,10 @@ func startCloud(ctx context.Context, c *sandbox.Cluster, claims dynamic.Resource
 		},
 	}
 	_, claimsSynced := w.follow(life, claimSource, &unstructured.Unstructured{}, cache.ResourceEventHandlerFuncs{
-		AddFunc:    handle(w.count),
-		UpdateFunc: func(_, claim any) { handle(w.count)(claim) },
+		AddFunc:    handle(w.countIn),
+		UpdateFunc: func(_, claim any) { handle(w.countIn)(claim) },
 		DeleteFunc: handle(func(claim *unstructured.Unstructured) {
+			w.countOut(claim)
 			for _, item := range nodes.List() {
 				if n, ok := item.(*corev1.Node); ok && isKWOK(n) && n.Spec.ProviderID == providerID(claim) {
 					w.note(life, w.remove(life, n))
@@ -131,6 +135,23 @@ func (w *cloud) count(claim *unstructured.Unstructured) {
 	if id := providerID(claim); id != "" {
 		w.launched[id] = claim.GetLabels()[LabelNodePool]
 	}
+}
+
+// countIn is count for the watch, which alone sees launches and ends in their order.
+func (w *cloud) countIn(claim *unstructured.Unstructured) {
+	w.count(claim)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if id := providerID(claim); id != "" {
+		w.alive[id] = true
+		w.peak = max(w.peak, len(w.alive))
+	}
+}
+
+func (w *cloud) countOut(claim *unstructured.Unstructured) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.alive, providerID(claim))
 }
 
 func (w *cloud) born(pool string) (count int) {

@@ -80,6 +80,13 @@ func Start(ctx context.Context, c *sandbox.Cluster) (*Karpenter, error) {
 	return k, nil
 }
 
+// Peak returns the most machines, of all pools, that were alive at once.
+func (k *Karpenter) Peak() int {
+	k.cloud.mu.Lock()
+	defer k.cloud.mu.Unlock()
+	return k.cloud.peak
+}
+
 // Close stops playing machines, and reports what went wrong with that.
 func (k *Karpenter) Close() error { return k.cloud.close() }
 

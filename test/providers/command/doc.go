@@ -1,0 +1,2 @@
+// Package command tests the provider Command against the sandbox's cloud.
+package command
