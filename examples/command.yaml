@@ -3,7 +3,8 @@
 #   HCLOUD_TOKEN=... refit apply -f examples/command.yaml
 #
 # The scripts run on the machine that runs Refit. They assume that a node has its server's name,
-# and that join.yaml is cloud-init data that installs the kubelet and joins it with the label pool=workers.
+# that its zone label begins with the location, and that join.yaml is cloud-init data that installs
+# the kubelet and joins it with the label pool=workers.
 apiVersion: refit.dev/v1alpha1
 kind: NodeRollout
 metadata:
