@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "1"
+    refit.dev/schema: "2"
   name: noderollouts.refit.dev
 spec:
   group: refit.dev
@@ -444,6 +444,17 @@ spec:
                     description: KeepName gives the new node the old one's name and
                       address. The old machine is removed first.
                     type: boolean
+                  lastingTaints:
+                    description: |-
+                      LastingTaints are the keys of taints that the template gives new nodes for good. Any other
+                      taint that the old node lacks is taken for a start-up taint, and waited for.
+                    items:
+                      maxLength: 317
+                      minLength: 1
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: set
                   onLocalVolume:
                     description: OnLocalVolume applies to a node with persistent volumes
                       that would be lost with it. Default Wait.

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "1"
+    refit.dev/schema: "2"
   name: nodeupgrades.refit.dev
 spec:
   group: refit.dev
@@ -459,8 +459,9 @@ spec:
                     - AWSAutoScaling
                     type: string
                   removal:
-                    description: Removal is Intended once the old machine's removal
-                      cannot be called off, and then Done.
+                    description: |-
+                      Removal is Intended once the old machine's removal cannot be called off, and Done when that
+                      is over: the machine is gone, or its removal has failed and the rollout was aborted.
                     type: string
                   stuck:
                     description: Stuck says why only a person can get the machines

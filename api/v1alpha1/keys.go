@@ -13,6 +13,8 @@ const (
 	AnnotationClaim = "refit.dev/claim"
 	// AnnotationArrival holds an Arrival as JSON on a new node, until it is kept or returned.
 	AnnotationArrival = "refit.dev/arrival"
+	// AnnotationOrder is on a NodeClaim that Refit has made, until it is kept. Karpenter copies it to the Node.
+	AnnotationOrder = "refit.dev/order"
 	// AnnotationUpgrade asks for a node's replacement under the strategy OnDelete, whatever its value.
 	AnnotationUpgrade = "refit.dev/upgrade"
 	// TaintOutdated is the PreferNoSchedule taint that steers pods away from

@@ -37,6 +37,14 @@ type Replace struct {
 	// OnLocalVolume applies to a node with persistent volumes that would be lost with it. Default Wait.
 	// +optional
 	OnLocalVolume RiskPolicy `json:"onLocalVolume,omitempty"`
+	// LastingTaints are the keys of taints that the template gives new nodes for good. Any other
+	// taint that the old node lacks is taken for a start-up taint, and waited for.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=317
+	LastingTaints []string `json:"lastingTaints,omitempty"`
 	// Carry adjusts which labels, annotations and taints of the old node the new one gets.
 	// +optional
 	Carry Carry `json:"carry,omitzero"`

@@ -28,7 +28,8 @@ type Replacement struct {
 	// +optional
 	// +listType=atomic
 	Orders []Order `json:"orders,omitempty"`
-	// Removal is Intended once the old machine's removal cannot be called off, and then Done.
+	// Removal is Intended once the old machine's removal cannot be called off, and Done when that
+	// is over: the machine is gone, or its removal has failed and the rollout was aborted.
 	// +optional
 	Removal Removal `json:"removal,omitempty"`
 	// Blocked is since when the new machines have been usable and the drain has had no way to start.

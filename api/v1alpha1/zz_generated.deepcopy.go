@@ -741,6 +741,11 @@ func (in *Replace) DeepCopyInto(out *Replace) {
 		*out = new(v1.Duration)
 		**out = **in
 	}
+	if in.LastingTaints != nil {
+		in, out := &in.LastingTaints, &out.LastingTaints
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	in.Carry.DeepCopyInto(&out.Carry)
 }
 

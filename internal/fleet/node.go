@@ -157,7 +157,8 @@ func (n *Node) Hold() (key, reason string, held bool) {
 	if reason, ok := n.Annotations[api.AnnotationHold]; ok {
 		return api.AnnotationHold, Text(reason, 200), true
 	}
-	ours := n.Arrival != nil || (n.Claim != nil && slices.ContainsFunc(n.Claim.Changes.Annotations, func(c api.Change) bool { return c.Key == KeyDoNotDisrupt }))
+	_, ordered := n.Annotations[api.AnnotationOrder]
+	ours := ordered || n.Arrival != nil || (n.Claim != nil && slices.ContainsFunc(n.Claim.Changes.Annotations, func(c api.Change) bool { return c.Key == KeyDoNotDisrupt }))
 	if n.Annotations[KeyDoNotDisrupt] == "true" && !ours {
 		return KeyDoNotDisrupt, "true", true
 	}

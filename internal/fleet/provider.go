@@ -24,6 +24,9 @@ type Request struct {
 	Version, PreviousVersion string
 }
 
+// Named reports whether the request says enough of its machine to find that machine's node.
+func (r Request) Named() bool { return r.Machine.Node != "" || r.Machine.ProviderID != "" }
+
 // Progress is how far a provider has come with a request.
 type Progress int
 

@@ -52,10 +52,8 @@ func (w *World) Unusable(n *fleet.Node, baseline api.Baseline, booted bool) stri
 	if !n.Ready {
 		return "the node is not Ready"
 	}
-	for _, t := range n.Taints {
-		if repels(t) && !slices.Contains(baseline.Taints, t.Key) {
-			return "the node has the taint " + t.Key + ", which was not there before"
-		}
+	if key := NewTaint(n, baseline); key != "" {
+		return "the node has the taint " + key + ", which was not there before"
 	}
 	for _, driver := range baseline.Drivers {
 		if !slices.Contains(w.Fleet.Drivers[n.Name], driver) {
@@ -80,6 +78,16 @@ func (w *World) Unusable(n *fleet.Node, baseline api.Baseline, booted bool) stri
 		stale := booted && p.Containers != "" && p.Containers == baseline.Daemons[i].Containers
 		if (!p.Serving() || stale) && !succeeded(p, pods) {
 			return "the DaemonSet's " + p.Ref() + " is not ready"
+		}
+	}
+	return ""
+}
+
+// NewTaint returns the key of a taint that keeps pods off a node and is not in the baseline.
+func NewTaint(n *fleet.Node, baseline api.Baseline) string {
+	for _, t := range n.Taints {
+		if repels(t) && !slices.Contains(baseline.Taints, t.Key) {
+			return t.Key
 		}
 	}
 	return ""

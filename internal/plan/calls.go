@@ -56,7 +56,15 @@ func (p *pass) errand(s *swap, verb fleet.Verb, request fleet.Request) errand {
 }
 
 func (p *pass) orderErrand(o *order, verb fleet.Verb) errand {
-	return p.errand(o.swap, verb, fleet.Request{ID: o.ID, Machine: o.Machine, Like: o.swap.Old, Refused: o.Refused})
+	e := p.errand(o.swap, verb, fleet.Request{ID: o.ID, Machine: o.Machine, Like: o.swap.Old, Refused: o.Refused})
+	if verb == fleet.VerbCreate {
+		e.request.Refused = e.refused()
+	}
+	return e
+}
+
+func (e errand) refused() bool {
+	return !e.Running && (e.Reply.Progress == fleet.Later || e.Reply.Progress == fleet.Refused)
 }
 
 func (e errand) done() bool { return !e.Running && e.Reply.Progress == fleet.Done }

@@ -92,19 +92,16 @@ func likeOf(n *node) *fleet.Node {
 func (p *pass) enlarge(m *member) bool {
 	s := m.swap()
 	var last *node
-	capacity := fleet.Resources{}
 	for _, o := range s.orders {
 		if o.wanted() && o.member != nil {
 			last = o.member.node
-			for name, amount := range p.usable(last) {
-				capacity[name] += amount
-			}
 		}
 	}
 	if last == nil || len(s.orders) >= maxOrders {
 		return false
 	}
-	smaller := false
+	// Their sum says nothing: each has a remainder that no pod fits in.
+	smaller, capacity := false, p.usable(last)
 	for name, amount := range p.usable(m.node) {
 		smaller = smaller || capacity[name] < amount
 	}
@@ -116,7 +113,7 @@ func (p *pass) enlarge(m *member) bool {
 		return false
 	}
 	like := likeOf(last)
-	if like.Allocatable = p.usable(last); p.homeless(p.roomWith(nil, like), m) >= now {
+	if like.Allocatable = capacity; p.homeless(p.roomWith(nil, like), m) >= now {
 		return false
 	}
 	p.addOrder(s)
@@ -148,7 +145,8 @@ func (p *pass) homeless(model *placement.Model, m *member) int {
 func (p *pass) shrinks(m *member) bool {
 	pl := m.pool
 	stays := func(m *member) bool {
-		return m.selected && m.standing == fleet.AtTarget && m.node.order == nil && !m.node.down()
+		o := m.node.order
+		return m.selected && m.standing == fleet.AtTarget && !m.node.down() && (o == nil || (o.wanted() && o.swap.Removal == api.RemovalDone))
 	}
 	if !pl.Replace.AllowShrink || m.node.ControlPlane() || !slices.ContainsFunc(pl.members, stays) {
 		return false

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -26,10 +27,20 @@ func (p *pass) watchOrder(o *order) {
 		p.failOrder(o, api.ReasonMachineLost, "the new node "+o.Machine.Node+" was deleted")
 	case o.State == api.OrderOrdered && !p.made(o):
 	case o.State == api.OrderUsable && !o.member.node.down():
-		if s := o.swap; o.member.standing >= fleet.Behind && s.superseded() && !s.draining() && s.Removal == "" {
-			p.end(s, api.UpgradeCancelled, superseded("the target has changed, and the new node does not match it"))
-		}
+		p.watchUsable(o)
 	default:
+		p.join(o)
+	}
+}
+
+// watchUsable handles a new node that turns out to be outdated while the old one can still stay.
+func (p *pass) watchUsable(o *order) {
+	s, age := o.swap, o.swap.pool.Spec.Target.MaxAge
+	switch {
+	case o.member.standing < fleet.Behind || s.Removal != "":
+	case s.superseded() && !s.draining():
+		p.end(s, api.UpgradeCancelled, superseded("the target has changed, and the new node does not match it"))
+	case !s.superseded() && (age == nil || !p.Clock.Reached(o.member.node.Created.Add(age.Duration))):
 		p.join(o)
 	}
 }
@@ -100,8 +111,12 @@ func (p *pass) unfit(o *order) string {
 	if m == nil {
 		return "it has not joined the cluster"
 	}
-	n := m.node
-	if problem := p.Unusable(n.Node, o.swap.Baseline, true); problem != "" {
+	n, baseline := m.node, o.swap.Baseline
+	baseline.Taints = slices.Concat(baseline.Taints, o.swap.pool.Replace.LastingTaints)
+	if key := lifecycle.NewTaint(n.Node, baseline); n.Ready && key != "" {
+		return "it has the taint " + key + ", which the old node lacks; if that is meant to stay, list it in replace.lastingTaints"
+	}
+	if problem := p.Unusable(n.Node, baseline, true); problem != "" {
 		return problem
 	}
 	switch {

@@ -46,9 +46,9 @@ type pool struct {
 	inspection fleet.Call
 	template   string
 	// The rest is filled on demand.
-	tag  string
-	kept map[types.UID]bool
-	snug *placement.Model
+	tag    string
+	makers map[types.UID]*api.NodeUpgrade
+	snug   *placement.Model
 }
 
 // node is one node, and what this decision makes of it.

@@ -12,8 +12,11 @@ import (
 
 // removeOld removes the old machine once its node is drained.
 func (p *pass) removeOld(s *swap) {
-	switch {
-	case s.ended() || s.Removal == api.RemovalDone:
+	switch cause := s.record.Status.Cause; {
+	case s.Removal == api.RemovalDone:
+		return
+	case s.ended() && (s.Removal == "" || cause == nil || cause.Reason == api.ReasonProviderRefused):
+		// A removal that has begun outlasts the failure of a new node: half of one may leave the group paused.
 		return
 	case s.Removal == "":
 		if s.old == nil || !s.old.drained() || !s.ready() || s.pool.stop() != nil {
@@ -36,6 +39,7 @@ func (p *pass) removeOld(s *swap) {
 		p.fail(s, api.ReasonProviderRefused, "the provider did not remove the machine: "+e.words("it gave no reason"))
 		return
 	}
+	s.removing = true
 	s.await(moving, &api.Wait{Reason: api.ReasonRemoving, Message: "the machine is being removed" + colon(e.words(""))})
 	if c := s.claim(); c != nil && p.Clock.Reached(c.Since.Add(s.pool.JoinTimeout)) {
 		s.voice.hope = overdue
@@ -45,7 +49,7 @@ func (p *pass) removeOld(s *swap) {
 		m.node.wear(p.BeginRemoval(s.pool.Rollout, m.node.Node, s.record.Spec, api.PurposeRemove))
 	}
 	if p.dispose(e, s.old) {
-		s.Removal = api.RemovalDone
+		s.Removal, s.removing = api.RemovalDone, false
 		s.await(moving, nil)
 	}
 }
@@ -89,8 +93,7 @@ func (p *pass) disown(o *order) {
 	if o.State.Settled() || o.Unwanted {
 		return
 	}
-	e := p.orderErrand(o, fleet.VerbCreate)
-	o.Unwanted, o.Refused = true, !e.Running && (e.Reply.Progress == fleet.Later || e.Reply.Progress == fleet.Refused)
+	o.Unwanted, o.Refused = true, p.orderErrand(o, fleet.VerbCreate).refused()
 }
 
 // giveBack drains a new machine's node, if it has one, and undoes the order.
@@ -130,8 +133,11 @@ func (p *pass) drainArrival(o *order) {
 		s.stick(s.unreachable())
 		return
 	case m.claim() != nil:
-		if m.hope == overdue {
+		if m.hope == overdue && pl.stop() == nil && pl.Drain.OnTimeout == api.TimeoutWait {
 			report(overdue, m.wait)
+		} else if m.hope == overdue {
+			// The drain goes on, but nobody has asked to wait for ever.
+			report(blocked, m.wait)
 		}
 		return
 	case n.busy || n.claim != nil || !p.isStored(s):

@@ -34,6 +34,15 @@ func TestSmallerMachinesAreAddedUntilThePodsFit(t *testing.T) {
 	w.requirePool("222222")
 }
 
+func TestSmallerMachinesAreAddedBeyondTheOldCapacity(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.deploy(service{name: "web", replicas: 4, cpu: 2000, allows: 4})
+	w.addReplacement(1, nil)
+	w.cloud.shape = func(n *fleet.Node) { n.Allocatable[corev1.ResourceCPU] = 3000 }
+	w.untilSettled(api.RolloutComplete)
+	w.requirePool("2222")
+}
+
 func TestShrinkingNeedsPermission(t *testing.T) {
 	for allow, want := range map[bool]string{false: "2222", true: "22"} {
 		w := newWorld(t, 1, 4)
@@ -238,7 +247,7 @@ func TestControlPlaneNodesGoOneAtATime(t *testing.T) {
 }
 
 func TestAFailedRemovalWaitsForAPerson(t *testing.T) {
-	for key, want := range map[string]string{api.AnnotationRetry: "22", api.AnnotationAborted: "11"} {
+	for key, want := range map[string]string{api.AnnotationRetry: "22", api.AnnotationAborted: "112"} {
 		w := newWorld(t, 1, 2)
 		w.addReplacement(1, nil)
 		w.cloud.refuses[fleet.VerbDelete] = fleet.Reply{Progress: fleet.Refused, Message: "it is protected"}
@@ -249,8 +258,58 @@ func TestAFailedRemovalWaitsForAPerson(t *testing.T) {
 		}
 		clear(w.cloud.refuses)
 		w.annotate(key, w.fleet.Rollouts["pool"].TargetRevision)
-		w.untilSettled(map[string]api.RolloutPhase{"22": api.RolloutComplete, "11": api.RolloutAborted}[want])
+		w.untilSettled(map[string]api.RolloutPhase{"22": api.RolloutComplete, "112": api.RolloutAborted}[want])
 		w.requirePool(want)
+	}
+}
+
+func TestARemovalOutlastsTheNewNode(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.addReplacement(1, nil)
+	w.cloud.refuses[fleet.VerbDelete] = fleet.Reply{Progress: fleet.Underway}
+	w.until("the removal has begun", func() bool { return w.cloud.calls[fleet.VerbDelete] > 0 })
+	w.editNode(w.fleet.Nodes()[1].Name, func(n *fleet.Node) { n.Ready = false })
+	w.until("the attempt has failed", func() bool { return w.fleet.Rollouts["pool"].Status.Failures > 0 })
+	clear(w.cloud.refuses)
+	w.until("the old node is gone", func() bool { return w.fleet.Node("n00") == nil })
+}
+
+func TestATemplatesOwnTaintMustBeNamed(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.addReplacement(1, nil)
+	w.cloud.shape = func(n *fleet.Node) { n.Taints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}} }
+	w.untilSettled(api.RolloutHalted)
+	w.requireCause("n00", api.ReasonJoinTimeout, "replace.lastingTaints")
+	w.editRollout("pool", func(r *api.NodeRollout) { r.Spec.Replace.LastingTaints = []string{"gpu"} })
+	w.annotate(api.AnnotationRetry, "1")
+	w.untilPhase("pool", api.RolloutComplete)
+	w.requirePool("2")
+}
+
+func TestNewNodesThatDriftAreNotReplacedForEver(t *testing.T) {
+	for after, reason := range map[time.Duration]api.Reason{20 * time.Second: api.ReasonWrongMachine, 10 * time.Minute: api.ReasonKeepsDrifting} {
+		w := newWorld(t, 1, 1)
+		w.deploy(service{name: "web", replicas: 2, allows: 1, start: time.Minute})
+		w.addReplacement(1, nil)
+		w.cloud.shape = func(n *fleet.Node) {
+			m := w.machines[n.Name]
+			w.after(after, func() { m.version = "1" })
+		}
+		w.until("hours have passed", func() bool { return w.now.Sub(w.began) > 5*time.Hour })
+		if w.requireWait(w.fleet.Nodes()[0].Name, reason); len(w.cloud.made) > 3 {
+			t.Errorf("%d machines were made", len(w.cloud.made))
+		}
+	}
+}
+
+func TestAStageStepThatExits69IsNotRepeated(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	stubborn := w.machines["n00"]
+	stubborn.stageExit = api.ExitNotInPlace
+	w.addReplacement(1, withStrategy(api.StrategyInPlaceOrReplace))
+	w.untilSettled(api.RolloutComplete)
+	if w.requirePool("22"); stubborn.stages != 1 || !slices.Equal(w.cloud.deleted, []string{"n00"}) {
+		t.Errorf("it was staged %d times, and %v were removed", stubborn.stages, w.cloud.deleted)
 	}
 }
 

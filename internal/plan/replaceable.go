@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,7 +21,7 @@ func (p *pass) replacementObstacle(m *member) (hope, *api.Wait) {
 	if wait := p.irreplaceable(m); wait != nil {
 		return blocked, wait
 	}
-	if wait := m.pool.wasteful(m.node.UID, patience); wait != nil {
+	if wait := cmp.Or(m.pool.wasteful(m.node.UID, patience), m.churning()); wait != nil {
 		return shelved, wait
 	}
 	return p.providerObstacle(m)
@@ -116,6 +118,28 @@ func (pl *pool) wasteful(node types.UID, limit int) *api.Wait {
 	}
 	return &api.Wait{Reason: api.ReasonMachineUnused, Message: fmt.Sprintf("%d attempts were given up; in the last, %s", len(causes), causes[len(causes)-1].Message),
 		Remedy: "Remove the cause, then run: refit retry " + pl.Name}
+}
+
+// shortLife is how soon a new node must be replaced in its turn to count as born outdated.
+const shortLife = time.Hour
+
+// churning caps a line of machines of which each is outdated soon after it has joined.
+func (m *member) churning() *api.Wait {
+	pl := m.pool
+	if age := pl.Spec.Target.MaxAge; age != nil && age.Duration <= shortLife {
+		return nil
+	}
+	var next *api.NodeUpgrade
+	for node, n := m.node.UID, 0; n < patience; n++ {
+		u := pl.maker(node)
+		if u == nil || !pl.counts(u.Spec.Revision, u.Status.Retry) || (next != nil && next.CreationTimestamp.Sub(u.CreationTimestamp.Time) >= shortLife) {
+			return nil
+		}
+		node, next = u.Spec.NodeUID, u
+	}
+	return &api.Wait{Reason: api.ReasonKeepsDrifting, Object: m.node.Ref(),
+		Message: fmt.Sprintf("the node is outdated after %d replacements in a row for this target: %s", patience, m.detail),
+		Remedy:  "Find what outdates new nodes, then run: refit retry " + pl.Name}
 }
 
 // controlPlaneBusy keeps the replacements of control-plane nodes to one at a time in the

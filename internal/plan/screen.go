@@ -59,6 +59,9 @@ func (p *pass) obstacle(m *member) (hope, *api.Wait) {
 			cause = &api.Wait{Reason: cause.Reason, Object: cause.Object, Message: cause.Message + "; the node cannot be replaced instead: " + why.Message, Remedy: cause.Remedy}
 		}
 		return shelved, cause
+	} else if phase == api.UpgradeFailed && !m.replaces {
+		// The failure is not on record yet. Another attempt in place would hide it.
+		return moving, cause
 	}
 	if m.swap() != nil || pl.unannounced(n) {
 		return blocked, &api.Wait{Reason: api.ReasonProvisioning, Message: "the node waits until the provider has finished with an earlier order"}

@@ -168,7 +168,7 @@ func (p *pass) begin(m *member, tenants []lifecycle.Tenant) {
 	switch s := m.swap(); {
 	case p.Pending.Engine.Explains:
 	case s != nil:
-		if !n.busy && p.Fleet.Upgrades[s.record.Name] != nil && (pl.Paused() || p.steered(pl)) {
+		if !n.busy && p.isStored(s) && (pl.Paused() || p.steered(pl)) {
 			n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record.Spec, api.PurposeRemove))
 		}
 	case m.replaces && p.shrinks(m):

@@ -57,7 +57,7 @@ func (p *pass) report(pl *pool) {
 		status.Waits = []api.WaitGroup{{Wait: *cause}}
 	}
 	if status.Phase == api.RolloutComplete && pl.Status.Phase != api.RolloutComplete {
-		status.LastComplete = new(lifecycle.Stamp(p.Clock.Now))
+		status.LastComplete, status.Failures = new(lifecycle.Stamp(p.Clock.Now)), 0
 	}
 	p.writeStatus(pl, status, cause)
 }

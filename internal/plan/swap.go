@@ -28,6 +28,8 @@ type swap struct {
 	// calls and retired are due once the record is stored as it is.
 	calls   []Call
 	retired []*fleet.Node
+	// removing means that the provider is at work on the old machine.
+	removing bool
 }
 
 // order is one new machine of a swap.
@@ -108,17 +110,23 @@ func (pl *pool) unannounced(n *node) bool {
 	}) {
 		return false
 	}
-	if pl.kept == nil {
-		pl.kept = map[types.UID]bool{}
+	return pl.maker(n.UID) == nil
+}
+
+// maker returns the attempt that has made a node, if there is one.
+func (pl *pool) maker(node types.UID) *api.NodeUpgrade {
+	if pl.makers == nil {
+		pl.makers = map[types.UID]*api.NodeUpgrade{}
 		for _, attempts := range pl.history {
-			if r := attempts[len(attempts)-1].Status.Replacement; r != nil {
-				for _, o := range r.Orders {
-					pl.kept[o.Machine.NodeUID] = true
+			if u := attempts[len(attempts)-1]; u.Status.Replacement != nil {
+				for _, o := range u.Status.Replacement.Orders {
+					pl.makers[o.Machine.NodeUID] = u
 				}
 			}
 		}
+		delete(pl.makers, "")
 	}
-	return !pl.kept[n.UID]
+	return pl.makers[node]
 }
 
 func (p *pass) addOrder(s *swap) {

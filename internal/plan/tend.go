@@ -45,11 +45,8 @@ func (p *pass) callOff(s *swap) {
 	switch pl := s.pool; {
 	case !pl.tended():
 	case s.ended() && s.Removal == api.RemovalIntended && pl.Aborted():
-		// The removal has failed, and the node is given back as it is.
-		if s.Removal = api.RemovalDone; s.old != nil {
-			s.Removal = ""
-			p.end(s, s.record.Status.Phase, s.record.Status.Cause)
-		}
+		// The removal has failed, perhaps halfway. The old machine may yet go, so the new one stays too.
+		s.Removal = api.RemovalDone
 	case !s.ended() && s.Removal == "":
 		if wait := p.pointless(s); wait != nil {
 			p.end(s, api.UpgradeCancelled, wait)
@@ -146,7 +143,7 @@ func (p *pass) settleOrders(s *swap) {
 
 // conclude gives the record its phase and its cause.
 func (p *pass) conclude(s *swap) {
-	if s.ended() && !s.settled() && s.Stuck == nil && !slices.ContainsFunc(s.orders, func(o *order) bool {
+	if s.ended() && !s.settled() && s.Stuck == nil && !s.removing && !slices.ContainsFunc(s.orders, func(o *order) bool {
 		return !o.State.Settled() && (o.Unwanted || s.Removal == api.RemovalDone)
 	}) {
 		s.await(shelved, s.record.Status.Cause)

@@ -163,7 +163,7 @@ func (w *world) run(pending *fleet.Pending, s plan.Step) {
 	case m.away || (m.mute && s.Key.Step == api.StepVersion):
 		result.ExitCode = api.ExitConnectionLost
 	case s.Key.Step == api.StepStage:
-		m.stages, takes = m.stages+1, stageTime
+		m.stages, takes, result.ExitCode = m.stages+1, stageTime, m.stageExit
 	case s.Key.Step == api.StepApply:
 		w.reboot(n, n.Claim.Target.Version)
 	}

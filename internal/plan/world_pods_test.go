@@ -103,7 +103,8 @@ func (w *world) evict(p *fleet.Pod) {
 	s := w.serviceOf(p)
 	w.moves++
 	w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Deadline, p.Ready = w.now.Add(30*time.Second), false })
-	if s.replicas > 1 && p.Ready && w.ready(s) == 0 {
+	// Replicas that have no other node to go to are down together, where no budget forbids it.
+	if s.replicas > 1 && p.Ready && w.ready(s) == 0 && (s.allows != noBudget || w.bestNode(p) != "") {
 		w.t.Errorf("%s was the last ready replica", p.Ref())
 	}
 	succeed := func() {

@@ -59,6 +59,7 @@ type machine struct {
 	version          string
 	away, fallsBack  bool
 	stages, restarts int
+	stageExit        int32
 	// mute means that its version step fails, and booted is what happens to its node after a reboot.
 	mute   bool
 	booted func(name string)

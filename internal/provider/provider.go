@@ -30,7 +30,8 @@ type Provider interface {
 	Keep(ctx context.Context, order fleet.Request) (fleet.Reply, error)
 
 	// Cancel undoes whatever Create has done for the order, which may be nothing.
-	// The machine's node has been drained, if it has one.
+	// If the request names the machine, its node has been drained. If not, and there is a
+	// machine that may have a node, Cancel only names it and replies Underway.
 	Cancel(ctx context.Context, order fleet.Request) (fleet.Reply, error)
 
 	// Delete removes one drained machine, and no other. Its group shrinks by one.

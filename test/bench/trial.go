@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"refit.dev/refit/test/audit"
+	"refit.dev/refit/test/providers/karpenter/rig"
 	"refit.dev/refit/test/sandbox"
 	"refit.dev/refit/test/workload"
 )

@@ -23,6 +23,8 @@ func (p *Provider) Cancel(ctx context.Context, order fleet.Request) (fleet.Reply
 		return reply(fleet.Underway, "EC2 may have launched an instance that it does not list yet"), nil
 	case i.id == "":
 		return done, nil
+	case !order.Named() && !i.gone():
+		return fleet.Reply{Progress: fleet.Underway, Machine: i.machine(), Message: "the order has the instance " + i.id}, nil
 	}
 	return answer(p.remove(ctx, i, order.Like.Group))
 }

@@ -9,6 +9,9 @@ import (
 	"refit.dev/refit/internal/fleet"
 )
 
+// shieldedByOrder differs from the value that the engine sets for a restart, and lifts from every unclaimed node's Machine.
+const shieldedByOrder = "refit.dev/order"
+
 // Create raises the replicas of Like's MachineDeployment once, and takes a Machine that appears afterwards.
 func (p *Provider) Create(ctx context.Context, order fleet.Request) (fleet.Reply, error) {
 	return p.work(ctx, order.Like.Group, func() (outcome, error) {
@@ -70,7 +73,7 @@ func (p *Provider) follow(ctx context.Context, name string, open bool) (outcome,
 		return replied(fleet.Refused, fmt.Sprintf("Machine %s/%s has been deleted, and not by Refit", p.client.namespace, name))
 	}
 	if _, shielded := m.Annotations[fleet.KeySkipRemediation]; open && !shielded {
-		return wrote(p.shield(ctx, m, new(fleet.SkipRemediationByRefit)))
+		return wrote(p.shield(ctx, m, new(shieldedByOrder)))
 	}
 	return outcome{reply: progressOf(m)}, nil
 }
@@ -89,7 +92,7 @@ func progressOf(m *machine) fleet.Reply {
 }
 
 func (m *machine) shielded() bool {
-	return m.Annotations[fleet.KeySkipRemediation] == fleet.SkipRemediationByRefit
+	return m.Annotations[fleet.KeySkipRemediation] == shieldedByOrder
 }
 
 func (p *Provider) shield(ctx context.Context, m *machine, value *string) error {

@@ -21,6 +21,16 @@ type departure struct {
 	cancel bool
 	// spare calls the removal off if the Machine is not yet being deleted.
 	spare bool
+	// unnamed says that the engine cannot have drained the Machine's node.
+	unnamed bool
+}
+
+// introduce has a reply if the engine must hear of a Machine before that may be deleted.
+func (d departure) introduce(m *machine) (outcome, bool) {
+	if !d.unnamed || m == nil || m.deleting() || (m.Spec.ProviderID == "" && m.Status.NodeRef.Name == "") {
+		return outcome{}, false
+	}
+	return outcome{reply: fleet.Reply{Progress: fleet.Underway, Machine: progressOf(m).Machine, Message: "the order has " + m.title("Machine")}}, true
 }
 
 // Delete removes one Machine, and lowers the replicas of its MachineSet and MachineDeployment.
@@ -33,7 +43,7 @@ func (p *Provider) Delete(ctx context.Context, removal fleet.Request) (fleet.Rep
 
 // Cancel takes the order's place out of the group again, with the Machine that is in it.
 func (p *Provider) Cancel(ctx context.Context, order fleet.Request) (fleet.Reply, error) {
-	return p.depart(ctx, departure{group: order.Like.Group, id: order.ID, machine: order.Machine, cancel: true})
+	return p.depart(ctx, departure{group: order.Like.Group, id: order.ID, machine: order.Machine, cancel: true, unnamed: !order.Named()})
 }
 
 // Restore closes what the rollout has left in the ledgers, which is nothing unless the
@@ -134,17 +144,20 @@ func (p *Provider) advance(ctx context.Context, g *group, d departure, r request
 		return replied(fleet.Refused, "the request "+d.id+" is an order")
 	case r.Stage == ordered && (g.pausedByOthers() || g.Spec.Paused):
 		return replied(fleet.Underway, sentence(halted(g.deployment, nil)))
-	case r.Stage == ordered:
-		m, err := find[machine](ctx, p.client, machines, r.Machine)
-		if err != nil {
-			return outcome{}, err
-		}
-		return p.pauseFor(ctx, g, d.id, r, m)
 	case r.Stage == left:
 		return p.finish(ctx, g, d.id)
 	}
 	if err := p.client.readRest(ctx, g, r.Machine); err != nil {
 		return outcome{}, err
+	}
+	if out, due := d.introduce(g.machine); due && r.Lost == "" {
+		return out, nil
+	}
+	if r.Stage == ordered {
+		if l, changed := g.bound(); changed {
+			return wrote(p.client.patch(ctx, deployments, &g.object, ledgerEdit(g.deployment, l, 0)))
+		}
+		return p.pauseFor(ctx, g, d.id, r, g.machine)
 	}
 	switch m := g.nextMove(d.id, d.spare); {
 	case m.deployment != nil:

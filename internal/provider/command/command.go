@@ -47,7 +47,7 @@ func (*Provider) Inspect(_ context.Context, nodes []api.Machine) (fleet.Inventor
 
 // Create runs the create script, unless that has named the machine already.
 func (p *Provider) Create(ctx context.Context, order fleet.Request) (fleet.Reply, error) {
-	if named(order.Machine) {
+	if order.Named() {
 		return fleet.Reply{Progress: fleet.Done}, nil
 	}
 	reply, printed, err := p.script(ctx, api.StepCreate, p.spec.Create, order.Like, order)
@@ -74,7 +74,7 @@ func (*Provider) Keep(context.Context, fleet.Request) (fleet.Reply, error) {
 // running it again can tell which that is. The engine then gets to drain its node first.
 func (p *Provider) Cancel(ctx context.Context, order fleet.Request) (fleet.Reply, error) {
 	switch {
-	case named(order.Machine):
+	case order.Named():
 		order.ID += "-delete"
 		return p.Delete(ctx, order)
 	case order.Refused:
@@ -83,7 +83,7 @@ func (p *Provider) Cancel(ctx context.Context, order fleet.Request) (fleet.Reply
 	reply, err := p.Create(ctx, order)
 	switch {
 	case err != nil || reply.Progress == fleet.Unsure:
-	case named(reply.Machine):
+	case reply.Progress == fleet.Done:
 		reply.Progress = fleet.Underway
 	case !reply.Step.Exited(0):
 		// A script that says no has no machine for the request.
@@ -102,8 +102,6 @@ func (p *Provider) Delete(ctx context.Context, removal fleet.Request) (fleet.Rep
 func (*Provider) Restore(context.Context) (fleet.Reply, error) {
 	return fleet.Reply{Progress: fleet.Done}, nil
 }
-
-func named(m api.Machine) bool { return m.Node != "" || m.ProviderID != "" }
 
 // script runs a step about a machine, and also returns the last line that it printed.
 func (p *Provider) script(ctx context.Context, step api.Step, text string, about api.Machine, request fleet.Request) (fleet.Reply, string, error) {

@@ -106,8 +106,12 @@ func (p *Provider) follow(ctx context.Context, claim *nodeClaim) (fleet.Reply, e
 		return failed(err)
 	}
 	answer := claim.progress()
-	answer.Machine = api.Machine{Name: claim.Name, Node: claim.Status.NodeName, ProviderID: claim.Status.ProviderID}
+	answer.Machine = claim.machine()
 	return answer, nil
+}
+
+func (c *nodeClaim) machine() api.Machine {
+	return api.Machine{Name: c.Name, Node: c.Status.NodeName, ProviderID: c.Status.ProviderID}
 }
 
 func (c *nodeClaim) progress() fleet.Reply {

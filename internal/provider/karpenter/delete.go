@@ -18,6 +18,9 @@ func (p *Provider) Cancel(ctx context.Context, order fleet.Request) (fleet.Reply
 	if err != nil {
 		return failed(err)
 	}
+	if claim != nil && !order.Named() && claim.DeletionTimestamp == nil && claim.Status.ProviderID != "" {
+		return fleet.Reply{Progress: fleet.Underway, Machine: claim.machine(), Message: "the order has the NodeClaim " + claim.Name}, nil
+	}
 	return p.remove(ctx, claim)
 }
 

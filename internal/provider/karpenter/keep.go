@@ -7,12 +7,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 
+	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 )
 
-// annotationOrder holds a mark as JSON on a NodeClaim until it is kept. Karpenter copies it to the Node.
-const annotationOrder = "refit.dev/order"
-
+// mark is the value of api.AnnotationOrder, as JSON.
 type mark struct {
 	// Template is the digest of the template that the NodeClaim was made from.
 	Template string `json:"template"`
@@ -26,12 +25,12 @@ func shield(annotations map[string]string, t template) {
 	if value, ok := annotations[fleet.KeyDoNotDisrupt]; ok {
 		m.DoNotDisrupt = &value
 	}
-	annotations[annotationOrder], annotations[fleet.KeyDoNotDisrupt] = encode(m), "true"
+	annotations[api.AnnotationOrder], annotations[fleet.KeyDoNotDisrupt] = encode(m), "true"
 }
 
 // markOf takes an unreadable mark for an empty one, so that it is still removed.
 func markOf(object metav1.ObjectMeta) (m mark, marked bool) {
-	text, marked := object.Annotations[annotationOrder]
+	text, marked := object.Annotations[api.AnnotationOrder]
 	if json.Unmarshal([]byte(text), &m) != nil {
 		return mark{}, marked
 	}
@@ -67,5 +66,5 @@ func unshield(ctx context.Context, kind dynamic.ResourceInterface, object metav1
 	if !marked {
 		return nil
 	}
-	return annotate(ctx, kind, object, map[string]*string{annotationOrder: nil, fleet.KeyDoNotDisrupt: m.DoNotDisrupt})
+	return annotate(ctx, kind, object, map[string]*string{api.AnnotationOrder: nil, fleet.KeyDoNotDisrupt: m.DoNotDisrupt})
 }

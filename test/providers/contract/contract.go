@@ -26,6 +26,7 @@ func Run(t *testing.T, rig Rig) {
 		{"drift follows the template", run.drift},
 		{"a replacement survives a crash after any request", run.replaceWithCrashes},
 		{"an order can be cancelled after any request", run.cancelWithCrashes},
+		{"a machine is named before it is cancelled", run.cancelUnnamed},
 		{"orders at the same time get a machine each", run.manyAtOnce},
 		{"the old machine can go first", run.deleteFirst},
 		{"a refusal has the provider's words and leaks nothing", run.starve},
@@ -125,6 +126,33 @@ func (r run) cancelWithCrashes() {
 	for after, crashed := 1, true; crashed; after++ {
 		_, crashed = cancel(never, after)
 	}
+}
+
+// cancelUnnamed loses the replies to an order. Its node may have pods, which only the engine can drain.
+func (r run) cancelUnnamed() {
+	nodes, _ := r.inspected()
+	born, order := r.census().Born, r.request()
+	order.Like = nodes[0]
+	told := order
+	r.finish(provider.Provider.Create, &told)
+	made := r.joined(told)
+	r.eventually("the provider names the machine", func() error {
+		err := r.try(provider.Provider.Cancel, &order)
+		if err == nil {
+			r.t.Fatal("the order was cancelled before its node could be drained")
+		}
+		if order.Named() {
+			return nil
+		}
+		return err
+	})
+	if !fleet.SameMachine(order.Machine, made) {
+		r.t.Errorf("the provider names %+v, want %+v", order.Machine, made)
+	}
+	r.wantGroup(append(slices.Clone(nodes), made), born+1, born+1)
+	r.finish(provider.Provider.Cancel, &order)
+	r.wantRestored()
+	r.wantGroup(nodes, born+1, born+1)
 }
 
 // manyAtOnce replaces two machines and cancels a third order, with the calls of each step side by side.

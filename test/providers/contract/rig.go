@@ -148,6 +148,7 @@ func (r run) crash(do call, request fleet.Request, after int) bool {
 		if fuse.Blown() || (err == nil && reply.Progress == fleet.Done) {
 			return nil
 		}
+		request.Machine = fleet.Learn(request.Machine, reply.Machine)
 		return fmt.Errorf("its reply is %+v, and its error %w", reply, err)
 	})
 	return fuse.Blown()
