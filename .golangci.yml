@@ -28,6 +28,7 @@ linters:
             - "**/internal/lifecycle/*.go"
             - "**/internal/placement/*.go"
             - "**/internal/plan/*.go"
+            - "**/internal/window/*.go"
             - "!$test"
           allow:
             - cmp$
@@ -43,6 +44,7 @@ linters:
             - strconv$
             - strings$
             - time$
+            - time/tzdata$
             - unicode$
             - k8s.io/api/
             - k8s.io/apimachinery/pkg/
@@ -51,10 +53,12 @@ linters:
             - refit.dev/refit/internal/fleet$
             - refit.dev/refit/internal/lifecycle$
             - refit.dev/refit/internal/placement$
+            - refit.dev/refit/internal/window$
         # Imports run one way.
         adapters:
           files:
             - "**/internal/kube/*.go"
+            - "**/internal/task/*.go"
             - "**/internal/manifest/*.go"
             - "**/internal/observe/*.go"
             - "**/internal/provider/**/*.go"
@@ -76,7 +80,7 @@ linters:
   exclusions:
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(fleet|lifecycle|placement|plan)/
+        path-except: ^internal/(fleet|lifecycle|placement|plan|window)/
 
 formatters:
   enable: [gofmt]

@@ -25,13 +25,20 @@ rules:
     resources: [pods, namespaces, persistentvolumes, persistentvolumeclaims]
     verbs: [list, watch]
   - apiGroups: [apps]
-    resources: [replicasets, statefulsets]
+    resources: [replicasets, statefulsets, daemonsets]
     verbs: [list, watch]
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
     resources: [csinodes, volumeattachments]
+    verbs: [list, watch]
+  # See who else maintains a node.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [list, watch]
+  - apiGroups: [refit.dev]
+    resources: [rolloutpolicies]
     verbs: [list, watch]
   # Drive and steer rollouts, and keep their records.
   - apiGroups: [refit.dev]
@@ -57,6 +64,21 @@ rules:
   # - apiGroups: [""]
   #   resources: [pods]
   #   verbs: [delete]
+
+  # Only for drain.makeBeforeBreak. Whoever may create pods can use any service account.
+  # - apiGroups: [""]
+  #   resources: [pods]
+  #   verbs: [create]
+  # - apiGroups: [apps]
+  #   resources: [replicasets]
+  #   verbs: [get]
+
+  # Only to store a RolloutPolicy from a file.
+  # - apiGroups: [refit.dev]
+  #   resources: [rolloutpolicies]
+  #   verbs: [get, create, update]
+
+  # Maintenance Leases, Job hooks and headersFrom each need a Role in their namespace: see docs/security.md.
 
   # Only where Cluster API manages this cluster from within: suspend a rebooting machine's health check.
   # - apiGroups: [cluster.x-k8s.io]

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "2"
+    refit.dev/schema: "3"
   name: noderollouts.refit.dev
 spec:
   group: refit.dev
@@ -62,6 +62,24 @@ spec:
             description: Spec says which nodes, what they should be and how to get
               there.
             properties:
+              after:
+                description: After names the rollouts that must be complete first.
+                items:
+                  maxLength: 63
+                  minLength: 1
+                  type: string
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: set
+              approvals:
+                description: Approvals holds tokens from status.round.approval, to
+                  approve a stage through Git.
+                items:
+                  maxLength: 63
+                  type: string
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: set
               drain:
                 description: Drain says how pods leave a node.
                 properties:
@@ -73,6 +91,11 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration, such as 0s or 30s
                       rule: duration(self) >= duration('0s')
+                  makeBeforeBreak:
+                    description: |-
+                      MakeBeforeBreak starts an extra pod elsewhere, and waits until it is ready, before it evicts the pod
+                      of a Deployment with one replica or with a budget that allows nothing.
+                    type: boolean
                   mode:
                     description: Mode is how pods leave. Default Evict.
                     enum:
@@ -125,6 +148,844 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a positive duration, such as 90s or 30m
                       rule: duration(self) > duration('0s')
+                type: object
+              freezes:
+                description: Freezes are times in which no node is upgraded.
+                items:
+                  description: Freeze is a time in which no node is upgraded.
+                  properties:
+                    from:
+                      description: From is when it begins.
+                      format: date-time
+                      type: string
+                    reason:
+                      description: Reason is for people.
+                      maxLength: 200
+                      type: string
+                    until:
+                      description: Until is when it ends.
+                      format: date-time
+                      type: string
+                  required:
+                  - from
+                  - until
+                  type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .until
+                    message: must be later than from
+                    rule: self.until > self.from
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
+              holds:
+                description: Holds keep some nodes as they are.
+                items:
+                  description: Hold keeps some nodes of the pool as they are.
+                  properties:
+                    reason:
+                      description: Reason is for people.
+                      maxLength: 200
+                      minLength: 1
+                      type: string
+                    selector:
+                      description: Selector chooses them.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    until:
+                      description: Until is when the hold ends by itself.
+                      format: date-time
+                      type: string
+                  required:
+                  - reason
+                  - selector
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
+              hooks:
+                description: Hooks run at five points of the rollout.
+                properties:
+                  afterNode:
+                    description: AfterNode runs when the attempt on a node that was
+                      cordoned has ended, however that was.
+                    items:
+                      description: Hook is one act. It runs at least once.
+                      properties:
+                        http:
+                          description: HTTP is a request, by default a POST with the
+                            values as JSON. It succeeds with a status of 2xx.
+                          properties:
+                            caBundle:
+                              description: CABundle holds the PEM certificates to
+                                trust in place of the system's.
+                              maxLength: 65536
+                              type: string
+                            headersFrom:
+                              description: HeadersFrom names a Secret, each of whose
+                                keys is sent as a header.
+                              properties:
+                                name:
+                                  description: Name is the Secret's.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: Namespace is the Secret's.
+                                  maxLength: 63
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - namespace
+                              type: object
+                            method:
+                              description: Method is by default POST for a hook, and
+                                GET for a gate.
+                              enum:
+                              - GET
+                              - POST
+                              - PUT
+                              - DELETE
+                              type: string
+                            url:
+                              description: URL may hold values such as $(REFIT_ADDRESS),
+                                which are escaped.
+                              maxLength: 2048
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must begin with http:// or https://
+                                rule: self.startsWith('http://') || self.startsWith('https://')
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Job runs in the cluster, and succeeds when
+                            it is complete.
+                          properties:
+                            command:
+                              description: Command is that container's.
+                              items:
+                                type: string
+                              maxItems: 100
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            fromCronJob:
+                              description: FromCronJob names a CronJob, which may
+                                be suspended, whose template is used.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            image:
+                              description: Image is that of its one container.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: Namespace is where it runs.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            serviceAccountName:
+                              description: ServiceAccountName is its pod's.
+                              maxLength: 253
+                              type: string
+                          required:
+                          - namespace
+                          type: object
+                          x-kubernetes-validations:
+                          - message: must give exactly one of image and fromCronJob
+                            rule: has(self.image) != has(self.fromCronJob)
+                          - message: takes its command and service account from the
+                              CronJob
+                            rule: has(self.image) || !(has(self.command) || has(self.serviceAccountName))
+                        name:
+                          description: Name tells it from the others of its point.
+                          maxLength: 30
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and "-", with
+                              a letter or digit at each end
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: OnFailure is Fail, Ignore or Retry, which keeps
+                            trying. Default Fail.
+                          enum:
+                          - Fail
+                          - Ignore
+                          - Retry
+                          type: string
+                        script:
+                          description: Script succeeds with exit 0, and asks for a
+                            bounded retry with 75.
+                          properties:
+                            run:
+                              description: Run is its text.
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                            transport:
+                              description: Transport says where it runs. Local is
+                                the machine that runs Refit.
+                              enum:
+                              - Local
+                              type: string
+                          required:
+                          - run
+                          - transport
+                          type: object
+                        timeout:
+                          description: Timeout cuts it off, which is a failure. Default
+                            5m.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a positive duration, such as 90s or 5m
+                            rule: duration(self) > duration('0s')
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: must give exactly one of script, http and job
+                        rule: '[has(self.script), has(self.http), has(self.job)].filter(given,
+                          given).size() == 1'
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  afterRollout:
+                    description: AfterRollout runs when the rollout has come to an
+                      end, however that was.
+                    items:
+                      description: Hook is one act. It runs at least once.
+                      properties:
+                        http:
+                          description: HTTP is a request, by default a POST with the
+                            values as JSON. It succeeds with a status of 2xx.
+                          properties:
+                            caBundle:
+                              description: CABundle holds the PEM certificates to
+                                trust in place of the system's.
+                              maxLength: 65536
+                              type: string
+                            headersFrom:
+                              description: HeadersFrom names a Secret, each of whose
+                                keys is sent as a header.
+                              properties:
+                                name:
+                                  description: Name is the Secret's.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: Namespace is the Secret's.
+                                  maxLength: 63
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - namespace
+                              type: object
+                            method:
+                              description: Method is by default POST for a hook, and
+                                GET for a gate.
+                              enum:
+                              - GET
+                              - POST
+                              - PUT
+                              - DELETE
+                              type: string
+                            url:
+                              description: URL may hold values such as $(REFIT_ADDRESS),
+                                which are escaped.
+                              maxLength: 2048
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must begin with http:// or https://
+                                rule: self.startsWith('http://') || self.startsWith('https://')
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Job runs in the cluster, and succeeds when
+                            it is complete.
+                          properties:
+                            command:
+                              description: Command is that container's.
+                              items:
+                                type: string
+                              maxItems: 100
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            fromCronJob:
+                              description: FromCronJob names a CronJob, which may
+                                be suspended, whose template is used.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            image:
+                              description: Image is that of its one container.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: Namespace is where it runs.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            serviceAccountName:
+                              description: ServiceAccountName is its pod's.
+                              maxLength: 253
+                              type: string
+                          required:
+                          - namespace
+                          type: object
+                          x-kubernetes-validations:
+                          - message: must give exactly one of image and fromCronJob
+                            rule: has(self.image) != has(self.fromCronJob)
+                          - message: takes its command and service account from the
+                              CronJob
+                            rule: has(self.image) || !(has(self.command) || has(self.serviceAccountName))
+                        name:
+                          description: Name tells it from the others of its point.
+                          maxLength: 30
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and "-", with
+                              a letter or digit at each end
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: OnFailure is Fail, Ignore or Retry, which keeps
+                            trying. Default Fail.
+                          enum:
+                          - Fail
+                          - Ignore
+                          - Retry
+                          type: string
+                        script:
+                          description: Script succeeds with exit 0, and asks for a
+                            bounded retry with 75.
+                          properties:
+                            run:
+                              description: Run is its text.
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                            transport:
+                              description: Transport says where it runs. Local is
+                                the machine that runs Refit.
+                              enum:
+                              - Local
+                              type: string
+                          required:
+                          - run
+                          - transport
+                          type: object
+                        timeout:
+                          description: Timeout cuts it off, which is a failure. Default
+                            5m.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a positive duration, such as 90s or 5m
+                            rule: duration(self) > duration('0s')
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: must give exactly one of script, http and job
+                        rule: '[has(self.script), has(self.http), has(self.job)].filter(given,
+                          given).size() == 1'
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  beforeDrain:
+                    description: BeforeDrain runs on a cordoned node, before its first
+                      eviction.
+                    items:
+                      description: Hook is one act. It runs at least once.
+                      properties:
+                        http:
+                          description: HTTP is a request, by default a POST with the
+                            values as JSON. It succeeds with a status of 2xx.
+                          properties:
+                            caBundle:
+                              description: CABundle holds the PEM certificates to
+                                trust in place of the system's.
+                              maxLength: 65536
+                              type: string
+                            headersFrom:
+                              description: HeadersFrom names a Secret, each of whose
+                                keys is sent as a header.
+                              properties:
+                                name:
+                                  description: Name is the Secret's.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: Namespace is the Secret's.
+                                  maxLength: 63
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - namespace
+                              type: object
+                            method:
+                              description: Method is by default POST for a hook, and
+                                GET for a gate.
+                              enum:
+                              - GET
+                              - POST
+                              - PUT
+                              - DELETE
+                              type: string
+                            url:
+                              description: URL may hold values such as $(REFIT_ADDRESS),
+                                which are escaped.
+                              maxLength: 2048
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must begin with http:// or https://
+                                rule: self.startsWith('http://') || self.startsWith('https://')
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Job runs in the cluster, and succeeds when
+                            it is complete.
+                          properties:
+                            command:
+                              description: Command is that container's.
+                              items:
+                                type: string
+                              maxItems: 100
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            fromCronJob:
+                              description: FromCronJob names a CronJob, which may
+                                be suspended, whose template is used.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            image:
+                              description: Image is that of its one container.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: Namespace is where it runs.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            serviceAccountName:
+                              description: ServiceAccountName is its pod's.
+                              maxLength: 253
+                              type: string
+                          required:
+                          - namespace
+                          type: object
+                          x-kubernetes-validations:
+                          - message: must give exactly one of image and fromCronJob
+                            rule: has(self.image) != has(self.fromCronJob)
+                          - message: takes its command and service account from the
+                              CronJob
+                            rule: has(self.image) || !(has(self.command) || has(self.serviceAccountName))
+                        name:
+                          description: Name tells it from the others of its point.
+                          maxLength: 30
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and "-", with
+                              a letter or digit at each end
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: OnFailure is Fail, Ignore or Retry, which keeps
+                            trying. Default Fail.
+                          enum:
+                          - Fail
+                          - Ignore
+                          - Retry
+                          type: string
+                        script:
+                          description: Script succeeds with exit 0, and asks for a
+                            bounded retry with 75.
+                          properties:
+                            run:
+                              description: Run is its text.
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                            transport:
+                              description: Transport says where it runs. Local is
+                                the machine that runs Refit.
+                              enum:
+                              - Local
+                              type: string
+                          required:
+                          - run
+                          - transport
+                          type: object
+                        timeout:
+                          description: Timeout cuts it off, which is a failure. Default
+                            5m.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a positive duration, such as 90s or 5m
+                            rule: duration(self) > duration('0s')
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: must give exactly one of script, http and job
+                        rule: '[has(self.script), has(self.http), has(self.job)].filter(given,
+                          given).size() == 1'
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  beforeRestart:
+                    description: BeforeRestart runs on a drained node, before its
+                      restart or removal.
+                    items:
+                      description: Hook is one act. It runs at least once.
+                      properties:
+                        http:
+                          description: HTTP is a request, by default a POST with the
+                            values as JSON. It succeeds with a status of 2xx.
+                          properties:
+                            caBundle:
+                              description: CABundle holds the PEM certificates to
+                                trust in place of the system's.
+                              maxLength: 65536
+                              type: string
+                            headersFrom:
+                              description: HeadersFrom names a Secret, each of whose
+                                keys is sent as a header.
+                              properties:
+                                name:
+                                  description: Name is the Secret's.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: Namespace is the Secret's.
+                                  maxLength: 63
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - namespace
+                              type: object
+                            method:
+                              description: Method is by default POST for a hook, and
+                                GET for a gate.
+                              enum:
+                              - GET
+                              - POST
+                              - PUT
+                              - DELETE
+                              type: string
+                            url:
+                              description: URL may hold values such as $(REFIT_ADDRESS),
+                                which are escaped.
+                              maxLength: 2048
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must begin with http:// or https://
+                                rule: self.startsWith('http://') || self.startsWith('https://')
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Job runs in the cluster, and succeeds when
+                            it is complete.
+                          properties:
+                            command:
+                              description: Command is that container's.
+                              items:
+                                type: string
+                              maxItems: 100
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            fromCronJob:
+                              description: FromCronJob names a CronJob, which may
+                                be suspended, whose template is used.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            image:
+                              description: Image is that of its one container.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: Namespace is where it runs.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            serviceAccountName:
+                              description: ServiceAccountName is its pod's.
+                              maxLength: 253
+                              type: string
+                          required:
+                          - namespace
+                          type: object
+                          x-kubernetes-validations:
+                          - message: must give exactly one of image and fromCronJob
+                            rule: has(self.image) != has(self.fromCronJob)
+                          - message: takes its command and service account from the
+                              CronJob
+                            rule: has(self.image) || !(has(self.command) || has(self.serviceAccountName))
+                        name:
+                          description: Name tells it from the others of its point.
+                          maxLength: 30
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and "-", with
+                              a letter or digit at each end
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: OnFailure is Fail, Ignore or Retry, which keeps
+                            trying. Default Fail.
+                          enum:
+                          - Fail
+                          - Ignore
+                          - Retry
+                          type: string
+                        script:
+                          description: Script succeeds with exit 0, and asks for a
+                            bounded retry with 75.
+                          properties:
+                            run:
+                              description: Run is its text.
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                            transport:
+                              description: Transport says where it runs. Local is
+                                the machine that runs Refit.
+                              enum:
+                              - Local
+                              type: string
+                          required:
+                          - run
+                          - transport
+                          type: object
+                        timeout:
+                          description: Timeout cuts it off, which is a failure. Default
+                            5m.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a positive duration, such as 90s or 5m
+                            rule: duration(self) > duration('0s')
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: must give exactly one of script, http and job
+                        rule: '[has(self.script), has(self.http), has(self.job)].filter(given,
+                          given).size() == 1'
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  beforeRollout:
+                    description: BeforeRollout runs before the first node starts.
+                    items:
+                      description: Hook is one act. It runs at least once.
+                      properties:
+                        http:
+                          description: HTTP is a request, by default a POST with the
+                            values as JSON. It succeeds with a status of 2xx.
+                          properties:
+                            caBundle:
+                              description: CABundle holds the PEM certificates to
+                                trust in place of the system's.
+                              maxLength: 65536
+                              type: string
+                            headersFrom:
+                              description: HeadersFrom names a Secret, each of whose
+                                keys is sent as a header.
+                              properties:
+                                name:
+                                  description: Name is the Secret's.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: Namespace is the Secret's.
+                                  maxLength: 63
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - namespace
+                              type: object
+                            method:
+                              description: Method is by default POST for a hook, and
+                                GET for a gate.
+                              enum:
+                              - GET
+                              - POST
+                              - PUT
+                              - DELETE
+                              type: string
+                            url:
+                              description: URL may hold values such as $(REFIT_ADDRESS),
+                                which are escaped.
+                              maxLength: 2048
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must begin with http:// or https://
+                                rule: self.startsWith('http://') || self.startsWith('https://')
+                          required:
+                          - url
+                          type: object
+                        job:
+                          description: Job runs in the cluster, and succeeds when
+                            it is complete.
+                          properties:
+                            command:
+                              description: Command is that container's.
+                              items:
+                                type: string
+                              maxItems: 100
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            fromCronJob:
+                              description: FromCronJob names a CronJob, which may
+                                be suspended, whose template is used.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            image:
+                              description: Image is that of its one container.
+                              maxLength: 1024
+                              minLength: 1
+                              type: string
+                            namespace:
+                              description: Namespace is where it runs.
+                              maxLength: 63
+                              minLength: 1
+                              type: string
+                            serviceAccountName:
+                              description: ServiceAccountName is its pod's.
+                              maxLength: 253
+                              type: string
+                          required:
+                          - namespace
+                          type: object
+                          x-kubernetes-validations:
+                          - message: must give exactly one of image and fromCronJob
+                            rule: has(self.image) != has(self.fromCronJob)
+                          - message: takes its command and service account from the
+                              CronJob
+                            rule: has(self.image) || !(has(self.command) || has(self.serviceAccountName))
+                        name:
+                          description: Name tells it from the others of its point.
+                          maxLength: 30
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and "-", with
+                              a letter or digit at each end
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        onFailure:
+                          description: OnFailure is Fail, Ignore or Retry, which keeps
+                            trying. Default Fail.
+                          enum:
+                          - Fail
+                          - Ignore
+                          - Retry
+                          type: string
+                        script:
+                          description: Script succeeds with exit 0, and asks for a
+                            bounded retry with 75.
+                          properties:
+                            run:
+                              description: Run is its text.
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                            transport:
+                              description: Transport says where it runs. Local is
+                                the machine that runs Refit.
+                              enum:
+                              - Local
+                              type: string
+                          required:
+                          - run
+                          - transport
+                          type: object
+                        timeout:
+                          description: Timeout cuts it off, which is a failure. Default
+                            5m.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a positive duration, such as 90s or 5m
+                            rule: duration(self) > duration('0s')
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: must give exactly one of script, http and job
+                        rule: '[has(self.script), has(self.http), has(self.job)].filter(given,
+                          given).size() == 1'
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                 type: object
               inPlace:
                 description: InPlace says how a node is upgraded in place.
@@ -189,6 +1050,14 @@ spec:
                         x-kubernetes-validations:
                         - message: must not be empty
                           rule: self.trim() != ''
+                      rollback:
+                        description: Rollback returns to REFIT_PREVIOUS_VERSION and
+                          restarts, after a drain. It has the timeout of Apply.
+                        maxLength: 65536
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must not be empty
+                          rule: self.trim() != ''
                       stage:
                         description: |-
                           Stage downloads or prepares the update while the node still serves.
@@ -214,6 +1083,13 @@ spec:
                 - steps
                 - transport
                 type: object
+              jitter:
+                description: Jitter delays each opening by up to this long, by an
+                  amount that is fixed for the cluster and the rollout.
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration, such as 30m
+                  rule: duration(self) >= duration('0s')
               maxFailures:
                 description: MaxFailures halts the rollout when this many nodes have
                   failed. Default 1.
@@ -246,6 +1122,14 @@ spec:
                 - message: must be a whole number, without quotes, or a percentage
                     from 1% to 100%
                   rule: 'type(self) == int ? (self >= 0 && self <= 1000000) : self.matches(''^(100|[1-9][0-9]?)%$'')'
+              nodeDuration:
+                description: |-
+                  NodeDuration is how much of a window must be left for a node to start. The default is
+                  one and a half times the median of the last nine nodes, or 10m before the first.
+                type: string
+                x-kubernetes-validations:
+                - message: must be a positive duration, such as 20m
+                  rule: duration(self) > duration('0s')
               nodeSelector:
                 description: NodeSelector chooses the pool. The empty selector {}
                   chooses every node.
@@ -495,6 +1379,117 @@ spec:
                     name and address themselves'
                   rule: '!has(self.keepName) || !self.keepName || self.provider ==
                     ''Command'''
+              stages:
+                description: Stages divide each round. What is left follows the last
+                  one.
+                items:
+                  description: Stage is a part of the pool that is upgraded, and judged,
+                    before any other node starts.
+                  properties:
+                    approval:
+                      description: Approval says whether a person must approve the
+                        stage when it is done. Default Automatic.
+                      enum:
+                      - Automatic
+                      - Manual
+                      type: string
+                    holdRest:
+                      description: HoldRest holds all nodes that this stage and those
+                        before it have left.
+                      type: boolean
+                    nodes:
+                      description: Nodes chooses them by name.
+                      items:
+                        maxLength: 253
+                        type: string
+                      maxItems: 500
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    selector:
+                      description: Selector chooses its nodes by label.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: |-
+                              A label selector requirement is a selector that contains values, a key, and an operator that
+                              relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: |-
+                                  operator represents a key's relationship to a set of values.
+                                  Valid operators are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: |-
+                                  values is an array of string values. If the operator is In or NotIn,
+                                  the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                  the values array must be empty. This array is replaced during a strategic
+                                  merge patch.
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: |-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                            map is equivalent to an element of matchExpressions, whose key field is "key", the
+                            operator is "In", and the values array contains only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    soak:
+                      description: Soak is how long its nodes must pass the gates
+                        before the next stage.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration, such as 10m
+                        rule: duration(self) >= duration('0s')
+                    soakPods:
+                      description: SoakPods is how many pods its nodes should run
+                        during the soak. Refit moves pods there if they have fewer.
+                        Default 3.
+                      format: int32
+                      maximum: 20
+                      minimum: 0
+                      type: integer
+                    upTo:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: |-
+                        UpTo is how many nodes the round has upgraded at the end of this stage: a number, or a
+                        percentage of the pool that is rounded down but is at least one.
+                      maxLength: 32
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be a whole number from 1, without quotes, or
+                          a percentage from 1% to 100%
+                        rule: 'type(self) == int ? (self >= 1 && self <= 1000000)
+                          : self.matches(''^(100|[1-9][0-9]?)%$'')'
+                  type: object
+                  x-kubernetes-validations:
+                  - message: must give exactly one of upTo, selector and nodes
+                    rule: '[has(self.upTo), has(self.selector), has(self.nodes)].filter(given,
+                      given).size() == 1'
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
               steering:
                 description: Steering says whether outdated nodes get a soft taint,
                   so that pods move only once. Default Taint.
@@ -584,9 +1579,220 @@ spec:
                 - fieldPath: .kubeletVersion
                   message: must be a full version, such as v1.34.3
                   rule: '!has(self.kubeletVersion) || self.kubeletVersion.matches(''^v?[0-9]+[.][0-9]+[.][0-9]+([-+].+)?$'')'
+              topology:
+                description: Topology constrains which failure domains have nodes
+                  under way.
+                properties:
+                  key:
+                    description: Key is the node label whose values are the domains.
+                      Default topology.kubernetes.io/zone.
+                    maxLength: 317
+                    minLength: 1
+                    type: string
+                  mode:
+                    description: Mode is Spread, for an even share of the limit in
+                      each domain, or OneAtATime.
+                    enum:
+                    - Spread
+                    - OneAtATime
+                    type: string
+                  order:
+                    description: Order names the domains that go first.
+                    items:
+                      maxLength: 63
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: set
+                required:
+                - mode
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .order
+                  message: needs mode OneAtATime
+                  rule: '!has(self.order) || self.mode == ''OneAtATime'''
               verify:
                 description: Verify says when a restarted node is done.
                 properties:
+                  gates:
+                    description: Gates must pass on each node before it takes pods,
+                      and throughout a soak.
+                    items:
+                      description: Gate is a check of health. It passes, fails, or
+                        cannot be read.
+                      properties:
+                        cel:
+                          description: CEL is an expression over the variable node
+                            that must be true.
+                          maxLength: 4096
+                          minLength: 1
+                          type: string
+                        failureThreshold:
+                          description: FailureThreshold is how many checks in a row
+                            must fail during a soak to fail the node. Default 3.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        http:
+                          description: HTTP is a probe that passes with a status of
+                            2xx.
+                          properties:
+                            caBundle:
+                              description: CABundle holds the PEM certificates to
+                                trust in place of the system's.
+                              maxLength: 65536
+                              type: string
+                            headersFrom:
+                              description: HeadersFrom names a Secret, each of whose
+                                keys is sent as a header.
+                              properties:
+                                name:
+                                  description: Name is the Secret's.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: Namespace is the Secret's.
+                                  maxLength: 63
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - namespace
+                              type: object
+                            method:
+                              description: Method is by default POST for a hook, and
+                                GET for a gate.
+                              enum:
+                              - GET
+                              - POST
+                              - PUT
+                              - DELETE
+                              type: string
+                            url:
+                              description: URL may hold values such as $(REFIT_ADDRESS),
+                                which are escaped.
+                              maxLength: 2048
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must begin with http:// or https://
+                                rule: self.startsWith('http://') || self.startsWith('https://')
+                          required:
+                          - url
+                          type: object
+                        interval:
+                          description: Interval is the time between two checks. Default
+                            10s.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration of at least 100ms, such as
+                              10s
+                            rule: duration(self) >= duration('100ms')
+                        name:
+                          description: Name is what a wait or a failure calls it.
+                          maxLength: 30
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be lower-case letters, digits and "-", with
+                              a letter or digit at each end
+                            rule: self.matches('^[a-z0-9]([-a-z0-9]*[a-z0-9])?$')
+                        promQL:
+                          description: PromQL is a query whose samples must all be
+                            other than 0.
+                          properties:
+                            caBundle:
+                              description: CABundle holds the PEM certificates to
+                                trust in place of the system's.
+                              maxLength: 65536
+                              type: string
+                            headersFrom:
+                              description: HeadersFrom names a Secret, each of whose
+                                keys is sent as a header.
+                              properties:
+                                name:
+                                  description: Name is the Secret's.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                namespace:
+                                  description: Namespace is the Secret's.
+                                  maxLength: 63
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - name
+                              - namespace
+                              type: object
+                            onEmpty:
+                              description: 'OnEmpty is what a result without samples
+                                means: Wait, as a gate that cannot be read, Pass or
+                                Fail. Default Wait.'
+                              enum:
+                              - Wait
+                              - Pass
+                              - Fail
+                              type: string
+                            query:
+                              description: |-
+                                Query may hold values such as $(REFIT_NODE) inside double quotes. Write a comparison with
+                                bool, as in errors < bool 5: without it a failure is an empty result.
+                              maxLength: 8192
+                              minLength: 1
+                              type: string
+                            url:
+                              description: URL may hold values such as $(REFIT_ADDRESS),
+                                which are escaped.
+                              maxLength: 2048
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must begin with http:// or https://
+                                rule: self.startsWith('http://') || self.startsWith('https://')
+                          required:
+                          - query
+                          - url
+                          type: object
+                        script:
+                          description: Script passes with exit 0, and fails with exit
+                            1. Any other end cannot be read.
+                          properties:
+                            run:
+                              description: Run is its text.
+                              maxLength: 65536
+                              minLength: 1
+                              type: string
+                            transport:
+                              description: Transport says where it runs. Local is
+                                the machine that runs Refit.
+                              enum:
+                              - Local
+                              type: string
+                          required:
+                          - run
+                          - transport
+                          type: object
+                        timeout:
+                          description: Timeout cuts one check off. Default 30s.
+                          maxLength: 32
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a positive duration, such as 30s
+                            rule: duration(self) > duration('0s')
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: must give exactly one of cel, promQL, http and script
+                        rule: '[has(self.cel), has(self.promQL), has(self.http), has(self.script)].filter(given,
+                          given).size() == 1'
+                      - fieldPath: .name
+                        message: 'is that of a built-in gate: choose another'
+                        rule: '!(self.name in [''usable'', ''successors'', ''pods''])'
+                    maxItems: 10
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   minReady:
                     description: MinReady is how long the node must stay usable before
                       it is uncordoned. Default 0s.
@@ -596,13 +1802,71 @@ spec:
                       rule: duration(self) >= duration('0s')
                   timeout:
                     description: |-
-                      Timeout is how long a restarted node may take to become usable, and then how long
-                      the pods that waited for it may take to be ready. Default 30m.
+                      Timeout is how long a restarted node may take to become usable and pass the gates, and then how long
+                      the pods that waited for it or left it may take to be ready. Default 30m.
                     type: string
                     x-kubernetes-validations:
                     - message: must be a positive duration, such as 90s or 30m
                       rule: duration(self) > duration('0s')
                 type: object
+              windows:
+                description: Windows are the times in which nodes may be upgraded.
+                  Without any, that is always.
+                items:
+                  description: Window is a weekly time in which nodes may be upgraded.
+                  properties:
+                    days:
+                      description: Days are those on which it opens. The default is
+                        every day.
+                      items:
+                        description: Day is a day of the week.
+                        enum:
+                        - Mon
+                        - Tue
+                        - Wed
+                        - Thu
+                        - Fri
+                        - Sat
+                        - Sun
+                        type: string
+                      maxItems: 7
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    end:
+                      description: 'End is the time of day at which it closes: on
+                        the next day, unless it is later than Start.'
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a time from "00:00" to "24:00", with two
+                          digits each and in quotes
+                        rule: self.matches('^(([01][0-9]|2[0-3]):[0-5][0-9]|24:00)$')
+                    start:
+                      description: Start is the time of day at which it opens.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a time from "00:00" to "23:59", with two
+                          digits each and in quotes
+                        rule: self.matches('^([01][0-9]|2[0-3]):[0-5][0-9]$')
+                    timeZone:
+                      description: TimeZone is a name from the IANA database, such
+                        as Europe/Berlin. Default UTC.
+                      maxLength: 64
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be the name of a time zone, such as Europe/Berlin
+                          or UTC
+                        rule: self.matches('^[A-Z][A-Za-z0-9_+/-]*$') && self != 'Local'
+                          && timestamp('2030-01-01T00:00:00Z').getHours(self) >= 0
+                  required:
+                  - end
+                  - start
+                  type: object
+                maxItems: 20
+                type: array
+                x-kubernetes-list-type: atomic
             required:
             - nodeSelector
             - target
@@ -656,6 +1920,10 @@ spec:
                 != int || self.maxSurge != 0 : has(self.strategy) && self.strategy
                 != ''InPlace'' && !(has(self.replace) && has(self.replace.keepName)
                 && self.replace.keepName)))'
+            - fieldPath: .stages
+              message: 'can have holdRest only once: no stage follows it'
+              rule: '!has(self.stages) || self.stages.filter(s, has(s.holdRest) &&
+                s.holdRest).size() <= 1'
           status:
             description: Status is written by the active engine.
             properties:
@@ -745,6 +2013,88 @@ spec:
                 description: Failures is the number that counts towards spec.maxFailures.
                 format: int32
                 type: integer
+              holds:
+                description: Holds is a sample of the outdated nodes under a hold,
+                  the longest held first.
+                items:
+                  description: HeldNode is an outdated node under a hold.
+                  properties:
+                    behind:
+                      description: Behind says how the node differs from the target.
+                      type: string
+                    name:
+                      description: Name is the node's.
+                      type: string
+                    reason:
+                      description: Reason is the hold's.
+                      type: string
+                    since:
+                      description: Since is when the hold was set, or first seen.
+                      format: date-time
+                      type: string
+                    until:
+                      description: Until is when it ends by itself.
+                      format: date-time
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              hooks:
+                description: Hooks is how far the hooks of the whole rollout have
+                  come.
+                properties:
+                  closing:
+                    description: Closing means that the hooks afterRollout have begun.
+                    type: boolean
+                  done:
+                    description: Done lists those that have run, as "point/name".
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  failure:
+                    description: Failure halts the rollout until a retry or a new
+                      revision.
+                    properties:
+                      message:
+                        description: Message gives the facts.
+                        type: string
+                      object:
+                        description: Object is the object at the root of it, as "kind
+                          namespace/name".
+                        type: string
+                      point:
+                        description: Point is beforeRollout or afterRollout.
+                        type: string
+                      reason:
+                        description: Reason is the kind of cause.
+                        type: string
+                      remedy:
+                        description: Remedy is what a person can do.
+                        type: string
+                      retry:
+                        description: Retry is its refit.dev/retry annotation at the
+                          time.
+                        type: string
+                      revision:
+                        description: Revision is the rollout's at the time.
+                        type: string
+                    required:
+                    - message
+                    - point
+                    - reason
+                    - revision
+                    type: object
+                  id:
+                    description: ID is set from before the first hook beforeRollout
+                      until after the last hook afterRollout.
+                    type: string
+                  revision:
+                    description: Revision is what the hooks have run for.
+                    type: string
+                type: object
               lastComplete:
                 description: LastComplete is when the rollout last became Complete.
                   Failures from before then no longer count.
@@ -820,12 +2170,86 @@ spec:
                   annotation that this status answers.
                 type: string
               phase:
-                description: Phase is Progressing, Complete, Paused, Blocked, Incomplete,
-                  Halted or Aborted.
+                description: Phase is Progressing, Waiting, Complete, Paused, Blocked,
+                  Incomplete, Halted, Aborted or RolledBack.
                 type: string
               revision:
                 description: Revision identifies the target and the template.
                 type: string
+              round:
+                description: Round is the round that is open.
+                properties:
+                  approval:
+                    description: Approval is the token that approves this stage of
+                      this round. It is set once the stage's nodes are done.
+                    type: string
+                  id:
+                    description: ID tells it from every other round.
+                    type: string
+                  revision:
+                    description: Revision is what it aims at.
+                    type: string
+                  seeds:
+                    description: Seeds are the pods that are moved onto the stage's
+                      nodes for the soak.
+                    items:
+                      description: Seed is a pod that is evicted so that its successor
+                        runs on a soaking node.
+                      properties:
+                        name:
+                          description: Name is the pod's.
+                          type: string
+                        namespace:
+                          description: Namespace is the pod's.
+                          type: string
+                        uid:
+                          description: UID is the pod's.
+                          type: string
+                        workload:
+                          description: Workload identifies its Deployment.
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      - uid
+                      - workload
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  since:
+                    description: Since is when that state began.
+                    format: date-time
+                    type: string
+                  stage:
+                    description: Stage counts from 1. What is left after the last
+                      stage has the next number.
+                    format: int32
+                    type: integer
+                  stageStarted:
+                    description: StageStarted is when that stage began.
+                    format: date-time
+                    type: string
+                  started:
+                    description: Started is when a node was found outdated.
+                    format: date-time
+                    type: string
+                  state:
+                    description: State is Upgrading, Seeding, Soaking or AwaitingApproval.
+                    type: string
+                  unready:
+                    description: Unready is since when a soaking node has not been
+                      Ready.
+                    format: date-time
+                    type: string
+                required:
+                - id
+                - revision
+                - since
+                - stage
+                - stageStarted
+                - started
+                - state
+                type: object
               template:
                 description: Template is a digest of the provider's templates for
                   new machines.
@@ -901,6 +2325,29 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              window:
+                description: Window is set if the rollout has windows, or a freeze
+                  lies ahead.
+                properties:
+                  closes:
+                    description: Closes is when the present or the next window closes.
+                    format: date-time
+                    type: string
+                  nodeDuration:
+                    description: NodeDuration is how long one node is expected to
+                      take.
+                    type: string
+                  open:
+                    description: Open says whether a node may start now.
+                    type: boolean
+                  opens:
+                    description: Opens is when the next one may, jitter included.
+                    format: date-time
+                    type: string
+                required:
+                - nodeDuration
+                - open
+                type: object
             type: object
         required:
         - spec

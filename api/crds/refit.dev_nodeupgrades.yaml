@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "2"
+    refit.dev/schema: "3"
   name: nodeupgrades.refit.dev
 spec:
   group: refit.dev
@@ -77,6 +77,11 @@ spec:
               revision:
                 description: Revision identifies the target.
                 type: string
+              rollback:
+                description: |-
+                  Rollback is set if the attempt returns the node to what it ran before that revision.
+                  It is Automatic, or the value of the annotation refit.dev/rolled-back.
+                type: string
               rollout:
                 description: Rollout is the name of the NodeRollout.
                 type: string
@@ -128,6 +133,10 @@ spec:
           status:
             description: Status is how it went.
             properties:
+              afterNodeDue:
+                description: AfterNodeDue means that the hooks afterNode have yet
+                  to run.
+                type: boolean
               cause:
                 description: Cause is what the attempt waits for or, at the end, why
                   it did not succeed.
@@ -182,6 +191,12 @@ spec:
                     minLength: 1
                     type: string
                 type: object
+              hooks:
+                description: Hooks lists those of them that have, as "point/name".
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               lastStep:
                 description: LastStep is the latest step, but a version step only
                   if it failed.
@@ -198,12 +213,43 @@ spec:
                       characters.
                     type: string
                   step:
-                    description: Step is version, stage, apply, create or delete.
+                    description: Step is version, stage, apply, rollback, create or
+                      delete.
                     type: string
                 required:
                 - end
                 - step
                 type: object
+              moved:
+                description: Moved lists the workloads whose pods have left the node,
+                  until their successors are ready.
+                items:
+                  description: Moved is a workload with a ready pod that a drain has
+                    evicted.
+                  properties:
+                    name:
+                      description: Name is for people.
+                      type: string
+                    newest:
+                      description: Newest is when the youngest of them was created.
+                        Successors are younger.
+                      format: date-time
+                      type: string
+                    pods:
+                      description: Pods is how many it had before.
+                      format: int32
+                      type: integer
+                    uid:
+                      description: UID identifies the workload.
+                      type: string
+                  required:
+                  - name
+                  - newest
+                  - pods
+                  - uid
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               phase:
                 description: |-
                   Phase is Pending, Staging, Staged, Provisioning, Provisioned, Draining, Restarting, Removing, Verifying or Settling,
@@ -299,6 +345,10 @@ spec:
                     description: Blocked is since when the new machines have been
                       usable and the drain has had no way to start.
                     format: date-time
+                    type: string
+                  domain:
+                    description: Domain is the old node's value of the rollout's topology
+                      key.
                     type: string
                   heritage:
                     description: Heritage is what new nodes get from the old one.
@@ -450,6 +500,10 @@ spec:
                       type: object
                     type: array
                     x-kubernetes-list-type: atomic
+                  outdated:
+                    description: Outdated says how the old machine differed from the
+                      target, and so what to restore in order to go back.
+                    type: string
                   provider:
                     description: Provider is the provider that it began with.
                     enum:

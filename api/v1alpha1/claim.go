@@ -35,6 +35,9 @@ type Claim struct {
 	Since metav1.MicroTime `json:"since"`
 	// Clear is since when nothing has stood in the way of the next phase, where that must last.
 	Clear *metav1.MicroTime `json:"clear,omitempty"`
+	// Hooks lists the hooks that have run, as "point/name", and Prepared is when the last one before the drain had.
+	Hooks    []string          `json:"hooks,omitempty"`
+	Prepared *metav1.MicroTime `json:"prepared,omitempty"`
 	// Applies counts the runs of the apply step that were intended.
 	Applies int32 `json:"applies,omitempty"`
 	// Applied is how the last of them ended, without its output. It is absent while that is unknown.

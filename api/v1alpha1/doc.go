@@ -16,13 +16,14 @@ var GroupVersion = schema.GroupVersion{Group: "refit.dev", Version: "v1alpha1"}
 
 // The kinds of this API.
 const (
-	KindNodeRollout = "NodeRollout"
-	KindNodeUpgrade = "NodeUpgrade"
+	KindNodeRollout   = "NodeRollout"
+	KindNodeUpgrade   = "NodeUpgrade"
+	KindRolloutPolicy = "RolloutPolicy"
 )
 
 // AddToScheme registers the kinds of this API.
 func AddToScheme(s *runtime.Scheme) error {
-	s.AddKnownTypes(GroupVersion, &NodeRollout{}, &NodeRolloutList{}, &NodeUpgrade{}, &NodeUpgradeList{})
+	s.AddKnownTypes(GroupVersion, &NodeRollout{}, &NodeRolloutList{}, &NodeUpgrade{}, &NodeUpgradeList{}, &RolloutPolicy{}, &RolloutPolicyList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }

@@ -29,6 +29,10 @@ type Drain struct {
 	// one of another scheduler, or with device claims. Default Wait.
 	// +optional
 	OnUnknownPlacement RiskPolicy `json:"onUnknownPlacement,omitempty"`
+	// MakeBeforeBreak starts an extra pod elsewhere, and waits until it is ready, before it evicts the pod
+	// of a Deployment with one replica or with a budget that allows nothing.
+	// +optional
+	MakeBeforeBreak bool `json:"makeBeforeBreak,omitempty"`
 	// LoadBalancerDelay is the time between excluding the node from external load balancers
 	// and the first eviction. Default 0s.
 	// +optional

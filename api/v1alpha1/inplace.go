@@ -45,6 +45,11 @@ type Steps struct {
 	// +kubebuilder:validation:MaxLength=65536
 	// +kubebuilder:validation:XValidation:rule="self.trim() != ''",message="must not be empty"
 	Apply string `json:"apply,omitempty"`
+	// Rollback returns to REFIT_PREVIOUS_VERSION and restarts, after a drain. It has the timeout of Apply.
+	// +optional
+	// +kubebuilder:validation:MaxLength=65536
+	// +kubebuilder:validation:XValidation:rule="self.trim() != ''",message="must not be empty"
+	Rollback string `json:"rollback,omitempty"`
 }
 
 // StepTimeouts cut off steps that hang.
@@ -63,16 +68,19 @@ type StepTimeouts struct {
 	Apply *metav1.Duration `json:"apply,omitempty"`
 }
 
-// Step names one of the Steps, or a script of the provider Command.
+// Step names one of the Steps, or a script of the provider Command, a hook or a gate.
 type Step string
 
 // The steps.
 const (
-	StepVersion Step = "version"
-	StepStage   Step = "stage"
-	StepApply   Step = "apply"
-	StepCreate  Step = "create"
-	StepDelete  Step = "delete"
+	StepVersion  Step = "version"
+	StepStage    Step = "stage"
+	StepApply    Step = "apply"
+	StepRollback Step = "rollback"
+	StepHook     Step = "hook"
+	StepGate     Step = "gate"
+	StepCreate   Step = "create"
+	StepDelete   Step = "delete"
 )
 
 // Transport says where steps run.

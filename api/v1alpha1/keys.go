@@ -9,13 +9,18 @@ const (
 	LabelRevisionPrefix = "revision.refit.dev/"
 	// AnnotationHold keeps a node from being upgraded. Its value is the reason.
 	AnnotationHold = "refit.dev/hold"
+	// AnnotationHoldSince and AnnotationHoldUntil are times in RFC 3339: when a hold began, and when it ends by itself.
+	AnnotationHoldSince = "refit.dev/hold-since"
+	AnnotationHoldUntil = "refit.dev/hold-until"
+	// AnnotationWeight is an integer. A node waits until all of a higher weight have started.
+	AnnotationWeight = "refit.dev/weight"
 	// AnnotationClaim holds a Claim as JSON while a rollout upgrades the node.
 	AnnotationClaim = "refit.dev/claim"
 	// AnnotationArrival holds an Arrival as JSON on a new node, until it is kept or returned.
 	AnnotationArrival = "refit.dev/arrival"
 	// AnnotationOrder is on a NodeClaim that Refit has made, until it is kept. Karpenter copies it to the Node.
 	AnnotationOrder = "refit.dev/order"
-	// AnnotationUpgrade asks for a node's replacement under the strategy OnDelete, whatever its value.
+	// AnnotationUpgrade asks for a node's upgrade ahead of its turn, whatever its value. It is removed when the node is current.
 	AnnotationUpgrade = "refit.dev/upgrade"
 	// TaintOutdated is the PreferNoSchedule taint that steers pods away from
 	// nodes that will soon be drained.
@@ -29,6 +34,11 @@ const (
 	AnnotationPaused = "refit.dev/paused"
 	// AnnotationAborted holds the revision that was aborted. Another target is not affected.
 	AnnotationAborted = "refit.dev/aborted"
+	// AnnotationApproved holds the token of the stage that was last approved.
+	AnnotationApproved = "refit.dev/approved"
+	// AnnotationRolledBack holds the revision that is refused, and optionally "/" and any text: when that
+	// changes, rollbacks that have failed are tried again. Another revision is not affected.
+	AnnotationRolledBack = "refit.dev/rolled-back"
 	// AnnotationRetry forgives earlier failures and skips whenever its value changes.
 	AnnotationRetry = "refit.dev/retry"
 	// AnnotationRequest makes the engine read every node's version afresh
@@ -39,8 +49,16 @@ const (
 	Finalizer = "refit.dev/cleanup"
 )
 
-// LabelRollout on a NodeUpgrade names its rollout.
-const LabelRollout = "refit.dev/rollout"
+// Keys on what Refit creates.
+const (
+	// LabelRollout names the rollout of a NodeUpgrade, a maintenance Lease, a hook's Job or a stand-in.
+	LabelRollout = "refit.dev/rollout"
+	// LabelStandIn marks an extra pod of drain.makeBeforeBreak, and holds the UID of its Deployment.
+	LabelStandIn = "refit.dev/stand-in"
+)
+
+// MaintenanceHolder is Refit's identity in a node's maintenance Lease, whichever engine runs.
+const MaintenanceHolder = "refit"
 
 // The Lease that elects the single active engine, and its labels.
 const (

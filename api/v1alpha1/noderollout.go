@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
@@ -9,7 +11,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=refit
-// +kubebuilder:metadata:annotations="refit.dev/schema=2"
+// +kubebuilder:metadata:annotations="refit.dev/schema=3"
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.nodes.total`
@@ -49,6 +51,7 @@ type NodeRolloutList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.target.detect) || !has(self.replace) || self.replace.provider != 'Command'",message="cannot have ProviderDrift with the provider Command, which has no template; use target.labels or a version",fieldPath=".target.detect"
 // +kubebuilder:validation:XValidation:rule="!has(self.replace) || !has(self.replace.keepName) || !self.replace.keepName || !has(self.maxSurge) || (type(self.maxSurge) == int && self.maxSurge == 0)",message="must be 0 with replace.keepName: two machines cannot have one name",fieldPath=".maxSurge"
 // +kubebuilder:validation:XValidation:rule="!has(self.maxUnavailable) || type(self.maxUnavailable) != int || self.maxUnavailable != 0 || (!(has(self.strategy) && self.strategy == 'InPlaceOrReplace') && (has(self.maxSurge) ? type(self.maxSurge) != int || self.maxSurge != 0 : has(self.strategy) && self.strategy != 'InPlace' && !(has(self.replace) && has(self.replace.keepName) && self.replace.keepName)))",message="must be a whole number from 1 or a percentage, since no surge makes up for a node that is out of service",fieldPath=".maxUnavailable"
+// +kubebuilder:validation:XValidation:rule="!has(self.stages) || self.stages.filter(s, has(s.holdRest) && s.holdRest).size() <= 1",message="can have holdRest only once: no stage follows it",fieldPath=".stages"
 type NodeRolloutSpec struct {
 	// NodeSelector chooses the pool. The empty selector {} chooses every node.
 	NodeSelector metav1.LabelSelector `json:"nodeSelector"`
@@ -93,11 +96,67 @@ type NodeRolloutSpec struct {
 	// Paused keeps further nodes from starting. Nodes under way finish.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
+	// Hooks run at five points of the rollout.
+	// +optional
+	Hooks Hooks `json:"hooks,omitzero"`
+	// After names the rollouts that must be complete first.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=63
+	After []string `json:"after,omitempty"`
+	// Topology constrains which failure domains have nodes under way.
+	// +optional
+	Topology *Topology `json:"topology,omitempty"`
+	// Holds keep some nodes as they are.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	Holds []Hold `json:"holds,omitempty"`
+	// Stages divide each round. What is left follows the last one.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	Stages []Stage `json:"stages,omitempty"`
+	// Approvals holds tokens from status.round.approval, to approve a stage through Git.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=63
+	Approvals []string `json:"approvals,omitempty"`
+	// Windows are the times in which nodes may be upgraded. Without any, that is always.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=20
+	Windows []Window `json:"windows,omitempty"`
+	// Freezes are times in which no node is upgraded.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=100
+	Freezes []Freeze `json:"freezes,omitempty"`
+	// Jitter delays each opening by up to this long, by an amount that is fixed for the cluster and the rollout.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration, such as 30m"
+	Jitter *metav1.Duration `json:"jitter,omitempty"`
+	// NodeDuration is how much of a window must be left for a node to start. The default is
+	// one and a half times the median of the last nine nodes, or 10m before the first.
+	// +optional
+	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a positive duration, such as 20m"
+	NodeDuration *metav1.Duration `json:"nodeDuration,omitempty"`
 }
 
 // HasScripts reports whether the rollout has scripts for the machine that runs Refit.
 func (s *NodeRolloutSpec) HasScripts() bool {
-	return s.InPlace != nil || (s.Replace != nil && s.Replace.Command != nil)
+	return s.InPlace != nil || (s.Replace != nil && s.Replace.Command != nil) ||
+		slices.ContainsFunc(s.AllHooks(), func(h Hook) bool { return h.Script != nil }) ||
+		slices.ContainsFunc(s.Verify.Gates, func(g Gate) bool { return g.Script != nil })
+}
+
+// AllHooks returns the hooks of all points.
+func (s *NodeRolloutSpec) AllHooks() HookList {
+	h := &s.Hooks
+	return slices.Concat(h.BeforeRollout, h.BeforeDrain, h.BeforeRestart, h.AfterNode, h.AfterRollout)
 }
 
 // Versions are what a node runs, or should run.
@@ -190,16 +249,3 @@ const (
 	SteeringTaint Steering = "Taint"
 	SteeringNone  Steering = "None"
 )
-
-// Verify says when a restarted node is done.
-type Verify struct {
-	// Timeout is how long a restarted node may take to become usable, and then how long
-	// the pods that waited for it may take to be ready. Default 30m.
-	// +optional
-	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a positive duration, such as 90s or 30m"
-	Timeout *metav1.Duration `json:"timeout,omitempty"`
-	// MinReady is how long the node must stay usable before it is uncordoned. Default 0s.
-	// +optional
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('0s')",message="must be a duration, such as 0s or 2m"
-	MinReady *metav1.Duration `json:"minReady,omitempty"`
-}

@@ -9,7 +9,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=refit
-// +kubebuilder:metadata:annotations="refit.dev/schema=2"
+// +kubebuilder:metadata:annotations="refit.dev/schema=3"
 // +kubebuilder:selectablefield:JSONPath=`.spec.node`
 // +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.spec.rollout`
 // +kubebuilder:printcolumn:name="Node",type=string,JSONPath=`.spec.node`
@@ -53,7 +53,14 @@ type NodeUpgradeSpec struct {
 	Revision string `json:"revision"`
 	// Target is what the node was to become.
 	Target Versions `json:"target"`
+	// Rollback is set if the attempt returns the node to what it ran before that revision.
+	// It is Automatic, or the value of the annotation refit.dev/rolled-back.
+	// +optional
+	Rollback string `json:"rollback,omitempty"`
 }
+
+// RollbackAutomatic marks the rollback of a node that has failed verification.
+const RollbackAutomatic = "Automatic"
 
 // NodeUpgradeStatus is how an attempt went.
 type NodeUpgradeStatus struct {
@@ -84,6 +91,29 @@ type NodeUpgradeStatus struct {
 	// Replacement is set if the attempt makes or removes machines.
 	// +optional
 	Replacement *Replacement `json:"replacement,omitempty"`
+	// Moved lists the workloads whose pods have left the node, until their successors are ready.
+	// +optional
+	// +listType=atomic
+	Moved []Moved `json:"moved,omitempty"`
+	// AfterNodeDue means that the hooks afterNode have yet to run.
+	// +optional
+	AfterNodeDue bool `json:"afterNodeDue,omitempty"`
+	// Hooks lists those of them that have, as "point/name".
+	// +optional
+	// +listType=atomic
+	Hooks []string `json:"hooks,omitempty"`
+}
+
+// Moved is a workload with a ready pod that a drain has evicted.
+type Moved struct {
+	// UID identifies the workload.
+	UID types.UID `json:"uid"`
+	// Name is for people.
+	Name string `json:"name"`
+	// Pods is how many it had before.
+	Pods int32 `json:"pods"`
+	// Newest is when the youngest of them was created. Successors are younger.
+	Newest metav1.Time `json:"newest"`
 }
 
 // PhaseTime is when a phase was entered.
@@ -96,7 +126,7 @@ type PhaseTime struct {
 
 // StepResult is how one run of a step ended.
 type StepResult struct {
-	// Step is version, stage, apply, create or delete.
+	// Step is version, stage, apply, rollback, create or delete.
 	Step Step `json:"step"`
 	// End is Exited, TimedOut, Flooded, Killed or NotStarted.
 	End StepEnd `json:"end"`

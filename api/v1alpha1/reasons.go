@@ -37,6 +37,44 @@ const (
 	ReasonBudgetTooTight   Reason = "BudgetTooTight"
 )
 
+// Reasons for which it is not a node's turn.
+const (
+	ReasonRolledBack       Reason = "RolledBack"
+	ReasonCannotRollBack   Reason = "CannotRollBack"
+	ReasonInvalidSpec      Reason = "InvalidSpec"
+	ReasonBadAnnotation    Reason = "BadAnnotation"
+	ReasonLeased           Reason = "Leased"
+	ReasonAfter            Reason = "After"
+	ReasonUnknownRollout   Reason = "UnknownRollout"
+	ReasonCycle            Reason = "Cycle"
+	ReasonOutsideWindow    Reason = "OutsideWindow"
+	ReasonWindowTooShort   Reason = "WindowTooShort"
+	ReasonFrozen           Reason = "Frozen"
+	ReasonLaterStage       Reason = "LaterStage"
+	ReasonEmptyStage       Reason = "EmptyStage"
+	ReasonSoaking          Reason = "Soaking"
+	ReasonAwaitingApproval Reason = "AwaitingApproval"
+	ReasonWeight           Reason = "Weight"
+	ReasonTopology         Reason = "Topology"
+	ReasonMaxConcurrent    Reason = "MaxConcurrent"
+	ReasonFirstWave        Reason = "FirstWave"
+)
+
+// Reasons that concern hooks and gates.
+const (
+	ReasonHook           Reason = "Hook"
+	ReasonHookFailed     Reason = "HookFailed"
+	ReasonGate           Reason = "Gate"
+	ReasonGateUnreadable Reason = "GateUnreadable"
+	ReasonGateFailed     Reason = "GateFailed"
+)
+
+// Reasons of warnings.
+const (
+	ReasonEmptyCanary Reason = "EmptyCanary"
+	ReasonKubeletSkew Reason = "KubeletSkew"
+)
+
 // Reasons for which a node has not been replaced.
 const (
 	ReasonAskingProvider Reason = "AskingProvider"
@@ -69,6 +107,7 @@ const (
 	ReasonEvictionDenied     Reason = "EvictionDenied"
 	ReasonPodKeepsReturning  Reason = "PodKeepsReturning"
 	ReasonPodTerminating     Reason = "PodTerminating"
+	ReasonStandIn            Reason = "StandIn"
 	ReasonEvicting           Reason = "Evicting"
 	ReasonLoadBalancerDelay  Reason = "LoadBalancerDelay"
 	ReasonVolumeAttached     Reason = "VolumeAttached"

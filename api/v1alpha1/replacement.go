@@ -15,6 +15,12 @@ type Replacement struct {
 	Way Way `json:"way"`
 	// Old is the machine that goes or, for Borrow, the one that the new machine is modelled on.
 	Old Machine `json:"old"`
+	// Outdated says how the old machine differed from the target, and so what to restore in order to go back.
+	// +optional
+	Outdated string `json:"outdated,omitempty"`
+	// Domain is the old node's value of the rollout's topology key.
+	// +optional
+	Domain string `json:"domain,omitempty"`
 	// KeepName means that the new node must have the old one's name and address.
 	// +optional
 	KeepName bool `json:"keepName,omitempty"`

@@ -19,7 +19,7 @@ type NodeRolloutStatus struct {
 	// LastComplete is when the rollout last became Complete. Failures from before then no longer count.
 	// +optional
 	LastComplete *metav1.MicroTime `json:"lastComplete,omitempty"`
-	// Phase is Progressing, Complete, Paused, Blocked, Incomplete, Halted or Aborted.
+	// Phase is Progressing, Waiting, Complete, Paused, Blocked, Incomplete, Halted, Aborted or RolledBack.
 	// +optional
 	Phase RolloutPhase `json:"phase,omitempty"`
 	// Nodes counts the pool's nodes by state.
@@ -34,6 +34,19 @@ type NodeRolloutStatus struct {
 	// Failures is the number that counts towards spec.maxFailures.
 	// +optional
 	Failures int32 `json:"failures,omitempty"`
+	// Round is the round that is open.
+	// +optional
+	Round *Round `json:"round,omitempty"`
+	// Hooks is how far the hooks of the whole rollout have come.
+	// +optional
+	Hooks HookStatus `json:"hooks,omitzero"`
+	// Window is set if the rollout has windows, or a freeze lies ahead.
+	// +optional
+	Window *WindowStatus `json:"window,omitempty"`
+	// Holds is a sample of the outdated nodes under a hold, the longest held first.
+	// +optional
+	// +listType=atomic
+	Holds []HeldNode `json:"holds,omitempty"`
 	// Active is a sample of the nodes under way.
 	// +optional
 	// +listType=atomic
@@ -118,18 +131,22 @@ type RolloutPhase string
 const (
 	// RolloutProgressing means that work is going on, or will go on by itself.
 	RolloutProgressing RolloutPhase = "Progressing"
+	// RolloutWaiting means that it will go on by itself, after a soak, a freeze or another rollout, or in its next window.
+	RolloutWaiting RolloutPhase = "Waiting"
 	// RolloutComplete means that every node is at the target.
 	RolloutComplete RolloutPhase = "Complete"
 	// RolloutPaused means that a person paused it.
 	RolloutPaused RolloutPhase = "Paused"
 	// RolloutBlocked means that the cluster has to change before another node can start.
 	RolloutBlocked RolloutPhase = "Blocked"
-	// RolloutIncomplete means that only held, skipped, newer and failed nodes are left.
+	// RolloutIncomplete means that what is left waits for a person, or is held, leased, skipped, newer or failed.
 	RolloutIncomplete RolloutPhase = "Incomplete"
-	// RolloutHalted means that maxFailures is reached.
+	// RolloutHalted means that maxFailures is reached, or that the first wave, a rollback or a hook of the rollout has failed.
 	RolloutHalted RolloutPhase = "Halted"
 	// RolloutAborted means that a person aborted it and its temporary changes are undone.
 	RolloutAborted RolloutPhase = "Aborted"
+	// RolloutRolledBack means that a person has refused its revision, and the nodes run what they ran before.
+	RolloutRolledBack RolloutPhase = "RolledBack"
 )
 
 // The condition types of a NodeRollout.

@@ -29,6 +29,8 @@ type driveOptions struct {
 	wait  time.Duration
 	// only, if set, are the nodes that the command is about.
 	only []*fleet.Node
+	// back means that the command is a rollback.
+	back bool
 }
 
 func (o *driveOptions) bind(flags *pflag.FlagSet) {
@@ -58,23 +60,7 @@ the same command resumes.`,
 			if len(options.files) == 0 {
 				return errors.New("apply needs a file: refit apply -f FILE")
 			}
-			rollouts, err := manifest.Load(options.files, a.In)
-			if err != nil {
-				return err
-			}
-			client, err := a.prepare(cmd.Context(), rollouts)
-			if err != nil {
-				return err
-			}
-			if !yes {
-				if err := a.confirm(cmd.Context(), slices.Contains(options.files, "-")); err != nil {
-					return err
-				}
-			}
-			if err := store(cmd.Context(), client, rollouts); err != nil {
-				return err
-			}
-			return a.drive(cmd, client, rollouts, options)
+			return a.applyFiles(cmd, options, yes)
 		},
 	}
 	options.bind(cmd.Flags())
@@ -82,16 +68,45 @@ the same command resumes.`,
 	return cmd
 }
 
+func (a *app) applyFiles(cmd *cobra.Command, options driveOptions, yes bool) error {
+	ctx := cmd.Context()
+	files, err := manifest.LoadAll(options.files, a.In)
+	if err != nil {
+		return err
+	}
+	var more []kube.Permission
+	if files.Policy != nil {
+		more = append(more, kube.PolicyPermission())
+		say(a.talk(), "%s", view.PreviewPolicy(files.Policy.Spec))
+	}
+	client, err := a.prepare(ctx, files.Rollouts, more...)
+	if err != nil {
+		return err
+	}
+	if !yes {
+		if err := a.confirm(ctx, slices.Contains(options.files, "-")); err != nil {
+			return err
+		}
+	}
+	if err := storePolicy(ctx, client, files.Policy); err != nil {
+		return err
+	}
+	if len(files.Rollouts) == 0 {
+		return show(a, view.Status{Engine: remainingEngine(ctx, client), Rollouts: []view.Rollout{}}, "The RolloutPolicy is stored.\n")
+	}
+	if err := store(ctx, client, files.Rollouts); err != nil {
+		return err
+	}
+	return a.drive(cmd, client, files.Rollouts, options)
+}
+
 // prepare checks all that can be checked without changing anything, and shows what will happen.
-func (a *app) prepare(ctx context.Context, rollouts []manifest.Rollout) (*kube.Client, error) {
-	permissions := append(kube.EnginePermissions(), kube.StorePermission())
-	if slices.ContainsFunc(rollouts, func(r manifest.Rollout) bool { return r.Spec.Drain.OnTimeout == api.TimeoutForce }) {
-		permissions = append(permissions, kube.ForcePermission())
+func (a *app) prepare(ctx context.Context, rollouts []manifest.Rollout, more ...kube.Permission) (*kube.Client, error) {
+	var specs []*api.NodeRollout
+	for _, r := range rollouts {
+		specs = append(specs, r.NodeRollout)
 	}
-	if slices.ContainsFunc(rollouts, func(r manifest.Rollout) bool { return fleet.NewRollout(r.NodeRollout).UsesProvider() }) {
-		permissions = append(permissions, kube.ReplacePermission())
-	}
-	client, err := a.connect(ctx, permissions)
+	client, err := a.connect(ctx, slices.Concat(kube.EnginePermissions(), []kube.Permission{kube.StorePermission()}, kube.PermissionsFor(specs...), more))
 	if err != nil {
 		return nil, err
 	}
@@ -173,20 +188,4 @@ func (a *app) confirm(ctx context.Context, inputUsed bool) error {
 		}
 	}
 	return failed("not started; nothing was changed")
-}
-
-// store writes the rollouts with a new request, so that only a status made after now can end the command.
-func store(ctx context.Context, client *kube.Client, rollouts []manifest.Rollout) error {
-	if err := client.Install(ctx); err != nil {
-		return err
-	}
-	for _, r := range rollouts {
-		metav1.SetMetaDataAnnotation(&r.ObjectMeta, api.AnnotationRequest, token())
-		stored, err := client.Store(ctx, r.NodeRollout)
-		if err != nil {
-			return fmt.Errorf("%s: cannot store the rollout %s: %w", r.At(), r.Name, err)
-		}
-		r.UID = stored.UID
-	}
-	return nil
 }

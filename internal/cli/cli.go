@@ -84,7 +84,7 @@ func (a *app) command() *cobra.Command {
 		Long: `Refit upgrades the nodes of a Kubernetes cluster as fast as its disruption budgets allow.
 
 Exit codes: 0 done; 1 failed or halted; 2 bad usage or input;
-3 incomplete, because what is left is held, skipped or waits for a person.`,
+3 incomplete, because what is left is held, leased, skipped or waits for a person.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -93,7 +93,8 @@ Exit codes: 0 done; 1 failed or halted; 2 bad usage or input;
 	})
 	a.connection.bind(root.PersistentFlags())
 	root.PersistentFlags().VarP(&a.output, "output", "o", "print the result as json or yaml")
-	root.AddCommand(a.apply(), a.status(), a.why(), a.pause(), a.resume(), a.abort(), a.retry(), a.upgrade(), a.controller())
+	root.AddCommand(a.apply(), a.status(), a.why(), a.pause(), a.resume(), a.abort(), a.retry(), a.approve(), a.rollback(),
+		a.hold(), a.release(), a.upgrade(), a.controller())
 	return root
 }
 

@@ -23,7 +23,8 @@ import (
 // drive runs stored rollouts to their end, and reports how that was.
 func (a *app) drive(cmd *cobra.Command, client *kube.Client, rollouts []manifest.Rollout, options driveOptions) error {
 	config := a.engineFor(client, cmd.Name(), rollouts)
-	d := driver{app: a, rollouts: rollouts, only: options.only, blockedFor: defaultPatience}
+	config.OnRequest = len(options.only) > 0
+	d := driver{app: a, rollouts: rollouts, only: options.only, back: options.back, blockedFor: defaultPatience}
 	if cmd.Flags().Changed("wait") {
 		d.blockedFor, d.stillFor = options.wait, options.wait
 	}
@@ -85,6 +86,10 @@ func differs(file manifest.Rollout, stored *api.NodeRollout) string {
 		return "spec.inPlace"
 	case !equality.Semantic.DeepEqual(file.Spec.Replace, stored.Spec.Replace):
 		return "spec.replace"
+	case !equality.Semantic.DeepEqual(file.Spec.Hooks, stored.Spec.Hooks):
+		return "spec.hooks"
+	case !equality.Semantic.DeepEqual(file.Spec.Verify.Gates, stored.Spec.Verify.Gates):
+		return "spec.verify.gates"
 	case file.Spec.Replace != nil && file.Spec.Strategy != stored.Spec.Strategy:
 		return "spec.strategy"
 	case !equality.Semantic.DeepEqual(file.Spec.NodeSelector, stored.Spec.NodeSelector):
@@ -98,6 +103,7 @@ type driver struct {
 	app      *app
 	rollouts []manifest.Rollout
 	only     []*fleet.Node
+	back     bool
 	// blockedFor and stillFor are how long to wait in the phase Blocked, and in the others that need a person.
 	blockedFor, stillFor time.Duration
 
@@ -134,12 +140,13 @@ func (d *driver) look(f *fleet.Fleet, now time.Time) bool {
 			continue
 		}
 		status := r.Status
-		moving = moving || r.Deleting() || status.Phase == api.RolloutProgressing ||
-			status.ObservedRequest != r.Request() || status.ObservedGeneration != r.Generation
-		code, wait := d.judge(status)
-		if status.Phase == api.RolloutIncomplete && code == exitIncomplete && d.served(f) {
+		code, wait := d.judge(r)
+		served := d.served(f) && status.Failures == 0 && status.Phase != api.RolloutHalted
+		if served {
 			code, wait = exitDone, 0
 		}
+		busy := status.Phase == api.RolloutProgressing || (status.Phase == api.RolloutWaiting && !served)
+		moving = moving || busy || r.Deleting() || status.ObservedRequest != r.Request() || status.ObservedGeneration != r.Generation
 		patience = max(patience, wait)
 		if code != exitDone && d.end.code != exitFailed {
 			d.end.code = code
@@ -164,7 +171,8 @@ func unsettled(rollout string, stuck *api.Wait) error {
 }
 
 // judge gives the exit code for a rollout that stands still, and how long to hope for better.
-func (d *driver) judge(status api.NodeRolloutStatus) (exitCode, time.Duration) {
+func (d *driver) judge(r *fleet.Rollout) (exitCode, time.Duration) {
+	status := r.Status
 	stalled := meta.FindStatusCondition(status.Conditions, api.ConditionStalled)
 	reason := api.Reason("")
 	if stalled != nil {
@@ -172,12 +180,18 @@ func (d *driver) judge(status api.NodeRolloutStatus) (exitCode, time.Duration) {
 	}
 	code, wait := exitIncomplete, d.stillFor
 	switch {
-	case status.Phase == api.RolloutComplete:
+	case status.Phase == api.RolloutComplete, status.Phase == api.RolloutRolledBack && d.back:
 		return exitDone, 0
-	case status.Phase == api.RolloutAborted || reason == api.ReasonCannotExecute:
+	case status.Phase == api.RolloutAborted || status.Phase == api.RolloutRolledBack || reason == api.ReasonCannotExecute:
 		return exitFailed, 0
 	case status.Phase == api.RolloutBlocked:
 		wait = d.blockedFor
+	}
+	if status.Phase == api.RolloutHalted || (r.Rollback() != "" && !d.back) {
+		return exitFailed, wait
+	}
+	if d.back {
+		return code, wait
 	}
 	// Some nodes that are blocked leave a rollout incomplete. If not one gets through, it is the rollout that is blocked.
 	if status.Failures > 0 || (status.Phase == api.RolloutBlocked && status.Nodes.Current == 0) {

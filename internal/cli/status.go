@@ -52,12 +52,14 @@ func readStatus(ctx context.Context, client *kube.Client, names []string) (view.
 			return status, unknownRollout(names[0], err)
 		}
 		status.Rollouts = append(status.Rollouts, view.NewRollout(fleet.NewRollout(r)))
-	} else if list, err := client.Rollouts.List(ctx, metav1.ListOptions{}); err == nil {
-		for i := range list.Items {
-			status.Rollouts = append(status.Rollouts, view.NewRollout(fleet.NewRollout(&list.Items[i])))
+	} else {
+		rollouts, err := listRollouts(ctx, client)
+		if err != nil {
+			return status, err
 		}
-	} else if !apierrors.IsNotFound(err) {
-		return status, fmt.Errorf("cannot list rollouts: %w", err)
+		for _, r := range rollouts {
+			status.Rollouts = append(status.Rollouts, view.NewRollout(r))
+		}
 	}
 	var err error
 	if status.Engine, err = client.ActiveEngine(ctx, time.Now()); err != nil {

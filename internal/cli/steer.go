@@ -39,6 +39,8 @@ func (a *app) resume() *cobra.Command {
 				switch {
 				case r.Spec.Paused:
 					return "stays paused, because its spec says paused: true."
+				case r.Rollback() != "":
+					return "is resumed, but its target was rolled back. To try that again, run: refit retry " + r.Name
 				case r.Status.Phase == api.RolloutHalted:
 					return "is resumed but halted. To forgive its failures, run: refit retry " + r.Name
 				}
@@ -53,13 +55,13 @@ func (a *app) retry() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "retry NAME [-f FILE]",
 		Short: "Give failed and skipped nodes another try",
-		Long: `Give failed and skipped nodes another try, and end a halt or an abort.
+		Long: `Give failed and skipped nodes another try, and end a halt, an abort or a rollback.
 
 With -f it also stores the rollout from that file and drives it, as apply does.`,
 		Example: "  refit retry workers -f rollout.yaml",
 		Args:    needs("rollout"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			edits := kube.Edits{api.AnnotationRetry: new(token()), api.AnnotationRequest: new(token()), api.AnnotationAborted: nil}
+			edits := kube.Edits{api.AnnotationRetry: new(token()), api.AnnotationRequest: new(token()), api.AnnotationAborted: nil, api.AnnotationRolledBack: nil}
 			if len(options.files) > 0 {
 				return a.retryFrom(cmd, args[0], edits, options)
 			}

@@ -2,21 +2,16 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
 	"refit.dev/refit/internal/manifest"
-	"refit.dev/refit/internal/observe"
 	"refit.dev/refit/internal/view"
 )
 
@@ -24,18 +19,15 @@ func (a *app) upgrade() *cobra.Command {
 	var options driveOptions
 	cmd := &cobra.Command{
 		Use:   "upgrade NODE... [-f FILE]",
-		Short: "Ask for the replacement of outdated nodes under the strategy OnDelete",
-		Long: `Ask for the replacement of outdated nodes under the strategy OnDelete.
+		Short: "Upgrade exactly these nodes, also in a paused or OnDelete rollout",
+		Long: `Upgrade exactly these nodes, also in a paused or OnDelete rollout.
 
-The request is stored on each node. With -f it also stores the rollouts of that file
-that select the nodes, and drives them as apply does.`,
+They go ahead of weights and stages. Limits, budgets, holds, windows, leases and a
+halt still apply. The request is stored on each node. With -f it also stores the
+rollouts of that file that select the nodes, and drives them for these nodes only.
+One whose target is new to the cluster is stored paused.`,
 		Example: "  refit upgrade worker-3 worker-4 -f rollout.yaml",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return errors.New("upgrade needs the name of a node; usage: refit upgrade NODE... [-f FILE]")
-			}
-			return nil
-		},
+		Args:    needsNodes,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if len(options.files) > 0 {
 				return a.upgradeFrom(cmd, names, options)
@@ -52,15 +44,9 @@ func (a *app) requestUpgrade(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	f, err := observe.Snapshot(ctx, client, observe.Progress)
-	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("there are no rollouts in the cluster at %s", client.Host)
-	} else if err != nil {
+	stored, err := listRollouts(ctx, client)
+	if err != nil {
 		return err
-	}
-	var stored []*fleet.Rollout
-	for _, r := range f.Rollouts {
-		stored = append(stored, r)
 	}
 	nodes, rollouts, err := onRequest(ctx, client, names, stored)
 	if err != nil {
@@ -69,7 +55,7 @@ func (a *app) requestUpgrade(ctx context.Context, names []string) error {
 	if err := request(ctx, client, nodes); err != nil {
 		return err
 	}
-	result, text := view.Status{Engine: remainingEngine(ctx, client)}, "The request is stored. A node that is up to date stays until it is outdated.\n"
+	result, text := view.Status{Engine: remainingEngine(ctx, client)}, "The request is stored. It ends for each node when that is up to date.\n"
 	for _, r := range rollouts {
 		result.Rollouts = append(result.Rollouts, view.NewRollout(r))
 	}
@@ -103,52 +89,57 @@ func (a *app) upgradeFrom(cmd *cobra.Command, names []string, options driveOptio
 	if client, err = a.prepare(ctx, files); err != nil {
 		return err
 	}
+	if err := a.pauseChanged(ctx, client, files); err != nil {
+		return err
+	}
+	// The spec goes first, or a running engine could find the nodes current and drop the request.
+	if err := store(ctx, client, files); err != nil {
+		return err
+	}
 	if err := request(ctx, client, nodes); err != nil {
 		return err
 	}
-	if err := store(ctx, client, files); err != nil {
-		return err
+	for _, file := range files {
+		// Only a status made after the request may end the command.
+		if _, err := client.Annotate(ctx, file.Name, kube.Edits{api.AnnotationRequest: new(token())}); err != nil {
+			return unknownRollout(file.Name, err)
+		}
 	}
 	options.only = nodes
 	return a.drive(cmd, client, files, options)
 }
 
-// onRequest finds the nodes, and those of the rollouts that replace them on request. Each node must have one.
-func onRequest(ctx context.Context, client *kube.Client, names []string, rollouts []*fleet.Rollout) (nodes []*fleet.Node, found []*fleet.Rollout, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, client.Timeout)
-	defer cancel()
-	slices.SortFunc(rollouts, func(a, b *fleet.Rollout) int { return strings.Compare(a.Name, b.Name) })
-	replaces := func(r *fleet.Rollout, n *fleet.Node) bool { return r.Strategy == api.StrategyOnDelete && r.Selects(n) }
-	for _, name := range names {
-		object, err := client.Core.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
-			return nil, nil, unknownNode(name)
-		} else if err != nil {
-			return nil, nil, fmt.Errorf("cannot read the node %q: %w", name, err)
+// pauseChanged pauses the rollouts whose target is new to the cluster, or another engine would take all their nodes.
+func (a *app) pauseChanged(ctx context.Context, client *kube.Client, files []manifest.Rollout) error {
+	stored, err := listRollouts(ctx, client)
+	for _, file := range files {
+		known := slices.ContainsFunc(stored, func(r *fleet.Rollout) bool {
+			return r.Name == file.Name && r.TargetRevision == fleet.Revision(file.Spec.Target)
+		})
+		if err == nil && !known && !file.Spec.Paused && file.Spec.Strategy != api.StrategyOnDelete {
+			metav1.SetMetaDataAnnotation(&file.ObjectMeta, api.AnnotationPaused, "true")
+			say(a.talk(), "The rollout %s is stored paused, so that no other node starts. For the others, run: refit resume %[1]s\n", file.Name)
 		}
-		n := fleet.NewNode(object)
-		if !slices.ContainsFunc(rollouts, func(r *fleet.Rollout) bool { return replaces(r, n) }) {
-			return nil, nil, fmt.Errorf("no rollout with the strategy OnDelete selects the node %s; to see what it waits for, run: refit why %[1]s", name)
-		}
-		nodes = append(nodes, n)
 	}
-	return nodes, slices.DeleteFunc(rollouts, func(r *fleet.Rollout) bool {
-		return !slices.ContainsFunc(nodes, func(n *fleet.Node) bool { return replaces(r, n) })
-	}), nil
+	return err
+}
+
+// onRequest finds the nodes, and those of the rollouts that select them. Each node must have one.
+func onRequest(ctx context.Context, client *kube.Client, names []string, rollouts []*fleet.Rollout) ([]*fleet.Node, []*fleet.Rollout, error) {
+	nodes, err := getNodes(ctx, client, names)
+	for _, n := range nodes {
+		if !slices.ContainsFunc(rollouts, func(r *fleet.Rollout) bool { return r.Selects(n) }) {
+			return nil, nil, fmt.Errorf("no rollout selects the node %s", n.Name)
+		}
+	}
+	return nodes, slices.DeleteFunc(rollouts, func(r *fleet.Rollout) bool { return !slices.ContainsFunc(nodes, r.Selects) }), err
 }
 
 func request(ctx context.Context, client *kube.Client, nodes []*fleet.Node) error {
-	ctx, cancel := context.WithTimeout(ctx, client.Timeout)
-	defer cancel()
-	patch := kube.MetaPatch{Annotations: kube.Edits{api.AnnotationUpgrade: new("true")}}
 	for _, n := range nodes {
-		if _, err := client.Core.CoreV1().Nodes().Patch(ctx, n.Name, types.MergePatchType, patch.JSON(), metav1.PatchOptions{FieldManager: kube.FieldManager}); err != nil {
-			return fmt.Errorf("cannot annotate the node %s: %w", n.Name, err)
+		if _, err := annotateNode(ctx, client, n, kube.Edits{api.AnnotationUpgrade: new("true")}); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-func unknownNode(name string) error {
-	return fmt.Errorf("there is no node named %q; to list them, run: kubectl get nodes", name)
 }

@@ -17,7 +17,7 @@ import (
 	"refit.dev/refit/internal/observe"
 	"refit.dev/refit/internal/plan"
 	"refit.dev/refit/internal/provider"
-	"refit.dev/refit/internal/transport"
+	"refit.dev/refit/internal/task"
 )
 
 const (
@@ -32,19 +32,16 @@ const (
 	minRest, maxRest = 2 * time.Millisecond, 250 * time.Millisecond
 )
 
-// Transport runs steps.
-type Transport interface {
-	Start(context.Context, transport.Command) (wait func() transport.Outcome)
-}
-
 // Config describes an engine.
 type Config struct {
 	Client    *kube.Client
-	Transport Transport
+	Transport task.Transport
 	Log       *slog.Logger
 	// As is how the engine appears in the Lease.
 	As   kube.Holder
 	Host fleet.Host
+	// OnRequest means that it starts only the nodes that a person has asked for.
+	OnRequest bool
 	// Executes reports whether the engine may run a rollout's steps.
 	Executes func(*api.NodeRollout) bool
 	// Providers opens a rollout's provider, without a request to it.
@@ -65,8 +62,8 @@ type engine struct {
 	// cancels end running steps.
 	cancels   map[fleet.RunKey]context.CancelFunc
 	providers map[types.UID]opened
-	// writes counts all writes in flight, and chores and reads the acts that are not urgent.
-	writes, chores, reads int
+	// writes counts all writes in flight, chores and reads the acts that are not urgent, and checks the gates.
+	writes, chores, reads, checks int
 }
 
 // Run drives rollouts whenever it holds the Lease, until ctx ends. It then
@@ -79,7 +76,7 @@ func Run(ctx context.Context, config Config) error {
 	}
 	defer e.acts.Wait()
 	defer stop()
-	e.pending.Engine = fleet.Engine{Resident: config.As.Command == kube.ControllerCommand, Host: config.Host}
+	e.pending.Engine = fleet.Engine{Resident: config.As.Command == kube.ControllerCommand, Host: config.Host, OnRequest: config.OnRequest}
 	for ctx.Err() == nil {
 		if err := e.lease.Lead(ctx, func(held context.Context) { e.term(ctx, held) }); err != nil {
 			return err
@@ -93,6 +90,7 @@ func (e *engine) term(ctx, held context.Context) {
 	e.Log.Info("this engine holds the Lease", "identity", e.As.Identity)
 	// A new view, so that it shows all that the previous holder did.
 	e.view = observe.Watch(held, e.Client, observe.Everything)
+	go e.watchServer(held)
 	for ctx.Err() == nil {
 		if held.Err() != nil {
 			e.Log.Warn("the Lease is lost; steps that are running go on, and nothing new starts")
@@ -198,6 +196,15 @@ func (e *engine) perform(d plan.Decision) {
 	}
 	for _, w := range d.Machines {
 		e.writeMachine(w)
+	}
+	for _, w := range d.Leases {
+		e.writeLease(w)
+	}
+	for _, s := range d.StandIns {
+		e.createStandIn(s)
+	}
+	for i := range d.Tasks {
+		e.runTask(&d.Tasks[i])
 	}
 	for _, n := range d.Retired {
 		e.retire(n)

@@ -13,7 +13,7 @@ import (
 const maxReads = 16
 
 func commandOf(s plan.Step) transport.Command {
-	return transport.Command{Step: s.Key.Step, Script: s.Script, Env: s.Env, Timeout: s.Timeout, Detached: s.Key.Step == api.StepApply}
+	return transport.Command{Step: s.Name, Script: s.Script, Env: s.Env, Timeout: s.Timeout, Detached: s.Key.Step == api.StepApply}
 }
 
 // runStep runs a version or stage step. These end with the engine.
@@ -48,7 +48,7 @@ func (e *engine) runStep(s plan.Step) {
 // late for that. It is called beside the loop, and returns the loop's part.
 func (e *engine) apply(s plan.Step, inTime bool) func() {
 	wait := func() transport.Outcome {
-		return transport.Outcome{StepResult: api.StepResult{Step: api.StepApply, End: api.StepNotStarted, Output: "storing the intent took too long"}}
+		return transport.Outcome{StepResult: api.StepResult{Step: s.Name, End: api.StepNotStarted, Output: "storing the intent took too long"}}
 	}
 	if inTime {
 		wait = e.Transport.Start(e.acting, commandOf(s))

@@ -39,6 +39,8 @@ func (f *Fleet) FateOf(p *Pod, drain api.Drain, clock *Clock) (Fate, *api.Wait) 
 		return Stays, nil
 	case p.Terminating() || f.Namespaces[p.Namespace].Terminating:
 		return Leaving, leavingWait(p)
+	case p.StandsIn() != "":
+		return Completes, podWait(p, api.ReasonStandIn, "stands in for a pod that has been evicted, until that one's successor is ready", "")
 	case marks.Protected != "" && (marks.ProtectedUntil.IsZero() || !clock.Reached(marks.ProtectedUntil)):
 		return Protected, protectedWait(p)
 	case marks.Completes != "":

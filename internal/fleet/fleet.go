@@ -27,7 +27,12 @@ type Fleet struct {
 	Machines map[types.NamespacedName]Machine
 	Rollouts map[string]*Rollout
 	Upgrades map[string]*api.NodeUpgrade
+	Policies map[string]api.RolloutPolicySpec
+	// Leases holds the nodes' maintenance Leases, and Locks kured's by the name of its DaemonSet.
+	Leases map[types.NamespacedName]Lease
+	Locks  map[types.NamespacedName][]Lock
 
+	standIns    map[types.NamespacedName]*Pod
 	nodes       []*Node
 	pods        map[types.NamespacedName]*Pod
 	onNode      index[string]
@@ -40,6 +45,7 @@ type Fleet struct {
 
 // Namespace is what Refit keeps of a namespace.
 type Namespace struct {
+	UID         types.UID
 	Labels      map[string]string
 	Terminating bool
 }
@@ -56,6 +62,10 @@ func New() *Fleet {
 		Machines:    map[types.NamespacedName]Machine{},
 		Rollouts:    map[string]*Rollout{},
 		Upgrades:    map[string]*api.NodeUpgrade{},
+		Policies:    map[string]api.RolloutPolicySpec{},
+		Leases:      map[types.NamespacedName]Lease{},
+		Locks:       map[types.NamespacedName][]Lock{},
+		standIns:    map[types.NamespacedName]*Pod{},
 		pods:        map[types.NamespacedName]*Pod{},
 		onNode:      index[string]{},
 		inNamespace: index[string]{},
@@ -115,6 +125,9 @@ func (f *Fleet) SetPod(p *Pod) {
 	if p.Owner.UID != "" {
 		f.ofOwner.add(p.Owner.UID, p)
 	}
+	if p.StandsIn() != "" {
+		f.standIns[p.NamespacedName] = p
+	}
 	for _, b := range f.budgets[p.Namespace] {
 		f.cover(b, p)
 	}
@@ -133,6 +146,7 @@ func (f *Fleet) RemovePod(name types.NamespacedName) {
 		f.ofBudget.remove(types.NamespacedName{Namespace: p.Namespace, Name: budget}, p)
 	}
 	delete(f.budgetsOf, name)
+	delete(f.standIns, name)
 	delete(f.pods, name)
 }
 

@@ -14,6 +14,9 @@ import (
 // writesFor is how long a finished write is remembered. It exceeds every pause that is counted from one.
 const writesFor = 2 * time.Minute
 
+// tasksFor is the same for hooks and gates. A gate with a longer interval is checked this often.
+const tasksFor = time.Hour
+
 // Forget drops what no decision will ask about again.
 func (p *Pending) Forget(f *Fleet, now time.Time) {
 	exists := make(map[types.UID]bool, len(f.nodes)+len(f.Rollouts))
@@ -35,7 +38,12 @@ func (p *Pending) Forget(f *Fleet, now time.Time) {
 	maps.DeleteFunc(p.Calls, func(k CallKey, c Call) bool {
 		return !c.Running && (!exists[k.Rollout] || (k.ID != "" && now.Sub(c.Ended) > writesFor && !f.unsettled(k.ID)))
 	})
-	maps.DeleteFunc(p.Evictions, func(_ types.UID, e Eviction) bool { return !e.InFlight && !draining[e.Node] })
+	maps.DeleteFunc(p.Evictions, func(_ types.UID, e Eviction) bool {
+		return !e.InFlight && !draining[e.Node] && (e.Node != "" || now.Sub(e.At) > writesFor)
+	})
+	maps.DeleteFunc(p.Tasks, func(k TaskKey, r TaskRun) bool {
+		return !r.Running && (!exists[k.Rollout] || now.Sub(r.Ended) > tasksFor)
+	})
 	maps.DeleteFunc(p.Recounts, func(node types.UID, r Recount) bool { return !r.InFlight && !draining[node] })
 }
 

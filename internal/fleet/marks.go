@@ -9,10 +9,14 @@ import (
 // Other tools' keys.
 const (
 	keySafeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	keyCAPIDrain   = "cluster.x-k8s.io/drain"
+	// KeyDrain on a pod, with the value DrainWaitCompleted, makes a drain wait for its end.
+	KeyDrain, DrainWaitCompleted = "cluster.x-k8s.io/drain", "wait-completed"
 
 	taintAutoscalerDeleting = "ToBeDeletedByClusterAutoscaler"
 	taintKarpenterDisrupted = "karpenter.sh/disrupted"
+
+	keyKuredReboot   = "weave.works/kured-reboot-in-progress"
+	keyFlatcarReboot = "flatcar-linux-update.v1.flatcar-linux.net/reboot-in-progress"
 
 	labelControlPlane = "node-role.kubernetes.io/control-plane"
 	labelMaster       = "node-role.kubernetes.io/master"
@@ -48,11 +52,11 @@ type Marks struct {
 
 func marksOf(p *corev1.Pod) Marks {
 	var m Marks
-	switch p.Labels[keyCAPIDrain] {
+	switch p.Labels[KeyDrain] {
 	case "skip":
 		m.Skip = true
-	case "wait-completed":
-		m.Completes = keyCAPIDrain + "=wait-completed"
+	case DrainWaitCompleted:
+		m.Completes = KeyDrain + "=" + DrainWaitCompleted
 	}
 	if value, ok := p.Annotations[KeyDoNotDisrupt]; ok && value != "false" {
 		// A value that cannot be read protects: whoever wrote it did not mean "evict".

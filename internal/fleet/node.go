@@ -152,19 +152,6 @@ func (n *Node) Remover() string {
 	return ""
 }
 
-// Hold returns the annotation that holds the node, if there is one.
-func (n *Node) Hold() (key, reason string, held bool) {
-	if reason, ok := n.Annotations[api.AnnotationHold]; ok {
-		return api.AnnotationHold, Text(reason, 200), true
-	}
-	_, ordered := n.Annotations[api.AnnotationOrder]
-	ours := ordered || n.Arrival != nil || (n.Claim != nil && slices.ContainsFunc(n.Claim.Changes.Annotations, func(c api.Change) bool { return c.Key == KeyDoNotDisrupt }))
-	if n.Annotations[KeyDoNotDisrupt] == "true" && !ours {
-		return KeyDoNotDisrupt, "true", true
-	}
-	return "", "", false
-}
-
 // HasTaint reports whether the node has a taint with this key.
 func (f Face) HasTaint(key string) bool {
 	return slices.ContainsFunc(f.Taints, func(t corev1.Taint) bool { return t.Key == key })

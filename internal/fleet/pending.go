@@ -20,6 +20,7 @@ type Pending struct {
 	// Recounts is keyed by the node's UID.
 	Recounts map[types.UID]Recount
 	Calls    map[CallKey]Call
+	Tasks    map[TaskKey]TaskRun
 }
 
 // NewPending returns the knowledge of an engine that has just started.
@@ -30,6 +31,7 @@ func NewPending() *Pending {
 		Evictions: map[types.UID]Eviction{},
 		Recounts:  map[types.UID]Recount{},
 		Calls:     map[CallKey]Call{},
+		Tasks:     map[TaskKey]TaskRun{},
 	}
 }
 
@@ -41,11 +43,15 @@ type Engine struct {
 	Resident bool
 	// Explains means that it only says what would happen, and takes stored versions on trust.
 	Explains bool
+	// OnRequest means that it starts only the nodes that a person has asked for.
+	OnRequest bool
 	// Leaving means that it is about to stop with no successor.
 	Leaving bool
 	// Since is when it could begin to act. A drain's deadline does not count the time before.
 	Since time.Time
 	Host  Host
+	// Server is the API server's version, once that is known.
+	Server string
 }
 
 // Host is where the engine itself runs, as far as it can tell.
@@ -70,6 +76,8 @@ const (
 	StatusKind  ObjectKind = "noderollout/status"
 	UpgradeKind ObjectKind = "nodeupgrade"
 	MachineKind ObjectKind = "machine"
+	LeaseKind   ObjectKind = "lease"
+	PodKind     ObjectKind = "pod"
 )
 
 // Named identifies a cluster-scoped object.
@@ -160,7 +168,7 @@ const (
 	Denied
 )
 
-// Eviction is the latest try to remove a pod from a node that is draining.
+// Eviction is the latest try to remove a pod. Node is the one that is drained, if any.
 type Eviction struct {
 	Removal        Removal
 	Node, Workload types.UID

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/window"
 )
 
 // Rollout is a NodeRollout with its defaults resolved. They live here and not
@@ -20,6 +21,9 @@ type Rollout struct {
 	Revision, TargetRevision string
 	// SelectorError says why the selector cannot be used. It then selects nothing.
 	SelectorError string
+	// Fault says what else in the spec cannot be used. No node starts then.
+	Fault   string
+	Windows []window.Weekly
 
 	Strategy api.Strategy
 	InPlace  api.InPlace
@@ -31,6 +35,8 @@ type Rollout struct {
 	MaxFailures                                 int
 
 	selector labels.Selector
+	// held and staged are the selectors of its holds and stages.
+	held, staged []labels.Selector
 }
 
 // NewRollout resolves a rollout's defaults.
@@ -68,6 +74,7 @@ func NewRollout(r *api.NodeRollout) *Rollout {
 	out.Drain.OnNoRoom = cmp.Or(out.Drain.OnNoRoom, api.RiskWait)
 	out.Drain.OnUnknownPlacement = cmp.Or(out.Drain.OnUnknownPlacement, api.RiskWait)
 
+	out.readSteering()
 	var err error
 	if out.selector, err = metav1.LabelSelectorAsSelector(&spec.NodeSelector); err != nil {
 		out.selector, out.SelectorError = labels.Nothing(), Text(err.Error(), 300)
@@ -152,6 +159,8 @@ func (r *Rollout) Script(step api.Step) (string, time.Duration) {
 		return steps.Version, orDefault(timeouts.Version, time.Minute)
 	case api.StepStage:
 		return steps.Stage, orDefault(timeouts.Stage, 30*time.Minute)
+	case api.StepRollback:
+		return steps.Rollback, orDefault(timeouts.Apply, r.RestartTimeout)
 	default:
 		return steps.Apply, orDefault(timeouts.Apply, r.RestartTimeout)
 	}

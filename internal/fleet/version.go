@@ -94,6 +94,24 @@ func Describe(v, target api.Versions) string {
 	return strings.Join(parts, ", ")
 }
 
+// Project keeps the fields of v that a target gives. It fails if v lacks one.
+func Project(v, target api.Versions) (kept api.Versions, ok bool) {
+	keep := func(have, want string) string {
+		if want == "" {
+			return ""
+		}
+		ok = ok && have != ""
+		return have
+	}
+	ok = target != api.Versions{}
+	kept = api.Versions{
+		Version: keep(v.Version, target.Version), KubeletVersion: keep(v.KubeletVersion, target.KubeletVersion),
+		OSImage: keep(v.OSImage, target.OSImage), KernelVersion: keep(v.KernelVersion, target.KernelVersion),
+		ContainerRuntimeVersion: keep(v.ContainerRuntimeVersion, target.ContainerRuntimeVersion),
+	}
+	return kept, ok
+}
+
 // PrintedVersion takes the version from the version step's standard output: its last line.
 func PrintedVersion(stdout string) string { return Text(LastLine(stdout), maxVersionLength) }
 

@@ -13,11 +13,13 @@ type Controller struct {
 	// Parent is its own controller: a Deployment, or an operator's object.
 	Parent   Owner
 	Replicas int
+	// Surges means that its Deployment runs more pods than its replicas during an update.
+	Surges bool
 }
 
 // NewController keeps what Refit needs of a ReplicaSet or StatefulSet.
 func NewController(o metav1.Object, replicas *int32) Controller {
-	c := Controller{Parent: ownerOf(o), Replicas: 1}
+	c := Controller{Parent: ownerOf(o), Replicas: 1, Surges: surges(o.GetAnnotations())}
 	if replicas != nil {
 		c.Replicas = int(*replicas)
 	}

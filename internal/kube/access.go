@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/version"
 
 	api "refit.dev/refit/api/v1alpha1"
 )
@@ -34,6 +36,9 @@ func EnginePermissions() []Permission {
 		{Resource: "persistentvolumeclaims", Verbs: read},
 		{Group: "apps", Resource: "replicasets", Verbs: read},
 		{Group: "apps", Resource: "statefulsets", Verbs: read},
+		{Group: "apps", Resource: "daemonsets", Verbs: read},
+		{Group: "coordination.k8s.io", Resource: "leases", Verbs: read},
+		{Group: own, Resource: "rolloutpolicies", Verbs: read},
 		{Group: "policy", Resource: "poddisruptionbudgets", Verbs: read},
 		{Group: "storage.k8s.io", Resource: "csinodes", Verbs: read},
 		{Group: "storage.k8s.io", Resource: "volumeattachments", Verbs: read},
@@ -50,18 +55,28 @@ func StorePermission() Permission {
 	return Permission{Group: api.GroupVersion.Group, Resource: "noderollouts", Verbs: []string{"create", "update"}}
 }
 
-// ForcePermission is what drain.onTimeout: Force takes.
-func ForcePermission() Permission { return Permission{Resource: "pods", Verbs: []string{"delete"}} }
+// PolicyPermission is what it takes to store a RolloutPolicy from a file.
+func PolicyPermission() Permission {
+	return Permission{Group: api.GroupVersion.Group, Resource: "rolloutpolicies", Verbs: []string{"get", "create", "update"}}
+}
 
-// ReplacePermission is what it takes to replace or borrow machines.
-func ReplacePermission() Permission { return Permission{Resource: "nodes", Verbs: []string{"delete"}} }
+// ServerVersion returns the API server's version.
+func (c *Client) ServerVersion(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
+	defer cancel()
+	var info version.Info
+	body, err := c.Core.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).DoRaw(ctx)
+	if err == nil {
+		err = json.Unmarshal(body, &info)
+	}
+	return info.GitVersion, err
+}
 
 // Reach makes sure that the API server answers.
 func (c *Client) Reach(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout/3)
 	defer cancel()
-	_, err := c.Core.Discovery().RESTClient().Get().AbsPath("/version").MaxRetries(0).DoRaw(ctx)
-	switch {
+	switch _, err := c.ServerVersion(ctx); {
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("the cluster at %s does not accept your credentials", c.Host)
 	case err != nil && !apierrors.IsForbidden(err):

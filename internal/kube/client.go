@@ -37,6 +37,7 @@ type Client struct {
 	Metadata metadata.Interface
 	Rollouts *gentype.ClientWithList[*api.NodeRollout, *api.NodeRolloutList]
 	Upgrades *gentype.ClientWithList[*api.NodeUpgrade, *api.NodeUpgradeList]
+	Policies *gentype.ClientWithList[*api.RolloutPolicy, *api.RolloutPolicyList]
 
 	crds apiextensions.CustomResourceDefinitionInterface
 	// leases has a rate limit of its own, so that a burst of work cannot cost the Lease.
@@ -95,5 +96,7 @@ func (c *Client) connectOwn(config *rest.Config) error {
 		func() *api.NodeRollout { return &api.NodeRollout{} }, func() *api.NodeRolloutList { return &api.NodeRolloutList{} })
 	c.Upgrades = gentype.NewClientWithList("nodeupgrades", client, params, "",
 		func() *api.NodeUpgrade { return &api.NodeUpgrade{} }, func() *api.NodeUpgradeList { return &api.NodeUpgradeList{} })
+	c.Policies = gentype.NewClientWithList("rolloutpolicies", client, params, "",
+		func() *api.RolloutPolicy { return &api.RolloutPolicy{} }, func() *api.RolloutPolicyList { return &api.RolloutPolicyList{} })
 	return nil
 }

@@ -59,15 +59,27 @@ func (c *Client) Annotate(ctx context.Context, name string, edits Edits) (*api.N
 func (c *Client) Store(ctx context.Context, r *api.NodeRollout) (stored *api.NodeRollout, err error) {
 	ctx, cancel := context.WithTimeout(ctx, c.Timeout)
 	defer cancel()
-	// Just after its CRD is established, not every API server serves a kind.
-	again := func(err error) bool {
-		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
-	}
-	err = retry.OnError(retry.DefaultBackoff, again, func() (err error) {
+	err = insist(func() (err error) {
 		stored, err = c.store(ctx, r)
 		return err
 	})
 	return stored, err
+}
+
+// insist repeats a write that has met another. Just after its CRD is established, not every API server serves a kind either.
+func insist(write func() error) error {
+	return retry.OnError(retry.DefaultBackoff, func(err error) bool {
+		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
+	}, write)
+}
+
+func addMetadata(to, from *metav1.ObjectMeta) {
+	for key, value := range from.Labels {
+		metav1.SetMetaDataLabel(to, key, value)
+	}
+	for key, value := range from.Annotations {
+		metav1.SetMetaDataAnnotation(to, key, value)
+	}
 }
 
 func (c *Client) store(ctx context.Context, r *api.NodeRollout) (*api.NodeRollout, error) {
@@ -81,11 +93,6 @@ func (c *Client) store(ctx context.Context, r *api.NodeRollout) (*api.NodeRollou
 		return nil, fmt.Errorf("it is being deleted; to finish that, run: refit abort %s", r.Name)
 	}
 	stored.Spec = r.Spec
-	for key, value := range r.Labels {
-		metav1.SetMetaDataLabel(&stored.ObjectMeta, key, value)
-	}
-	for key, value := range r.Annotations {
-		metav1.SetMetaDataAnnotation(&stored.ObjectMeta, key, value)
-	}
+	addMetadata(&stored.ObjectMeta, &r.ObjectMeta)
 	return c.Rollouts.Update(ctx, stored, metav1.UpdateOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict})
 }

@@ -27,6 +27,9 @@ func (a *attempt) drain() {
 		a.enter(api.UpgradeDraining)
 		return
 	}
+	if !a.hooked(api.BeforeDrain) {
+		return
+	}
 	late := a.Late(a.Rollout, &a.Claim)
 	if !a.Clock.Reached(a.Claim.Started.Add(a.Rollout.LoadBalancerDelay)) {
 		a.wait(api.ReasonLoadBalancerDelay, fmt.Sprintf("load balancers get %s to let go of the node", a.Rollout.LoadBalancerDelay), "")
@@ -36,7 +39,7 @@ func (a *attempt) drain() {
 	switch {
 	case blocked && late:
 		a.timeOut()
-	case blocked:
+	case blocked, !a.hooked(api.BeforeRestart):
 	case a.readyToApply():
 		if a.Claim.Purpose == "" {
 			a.beginRestart()
@@ -56,6 +59,9 @@ func (w *World) Late(r *fleet.Rollout, c *api.Claim) bool {
 	if since := w.Pending.Engine.Since; since.After(began) {
 		began = since
 	}
+	if c.Prepared != nil && c.Prepared.After(began) {
+		began = c.Prepared.Time
+	}
 	return w.Clock.Reached(began.Add(r.DrainTimeout))
 }
 
@@ -74,9 +80,9 @@ func (a *attempt) overtaken() bool {
 		return false
 	case a.rebooted():
 		superseded("the node rebooted during its drain, which may have undone the staging")
-	case standing == fleet.AtTarget && a.Claim.Applies == 0:
+	case standing == fleet.AtTarget && a.Claim.Applies == 0 && (a.Claim.Rollback == "" || !a.unchanged()):
 		superseded("the node reached the target by other means")
-	case standing == fleet.Ahead && !a.Rollout.Spec.Target.AllowDowngrade:
+	case standing == fleet.Ahead && !a.Rollout.Spec.Target.AllowDowngrade && a.Claim.Rollback == "":
 		superseded("the node has become newer than the target")
 	default:
 		return false

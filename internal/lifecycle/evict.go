@@ -70,6 +70,11 @@ func (a *attempt) dislodge(t Tenant, force bool) *api.Wait {
 	case t.Fate != fleet.Evictable:
 		return t.Wait
 	}
+	if a.GetsStandIn(a.Rollout, t) {
+		if wait := a.awaitStandIn(t); wait != nil {
+			return wait
+		}
+	}
 	// The start of a drain has already weighed bound pods against their siblings on other nodes.
 	if wait := a.LastReplica(t, a.RoundStart, nil); wait != nil && (!t.Bound || !a.alone(p)) {
 		return wait
@@ -121,6 +126,21 @@ func (a *attempt) due(t Tenant, e, last fleet.Eviction) bool {
 		return a.Clock.Reached(last.At.Add(time.Second))
 	}
 	return a.Clock.Reached(last.At.Add(min(max(knockEvery, time.Duration(last.Tries)*time.Second/2), knockAtLeast)))
+}
+
+// Dismiss evicts a pod outside any drain, again and again until that is accepted. It returns the last try.
+func (w *World) Dismiss(p *fleet.Pod) fleet.Eviction {
+	last := w.Pending.Evictions[p.UID]
+	if w.Ledger.Leaving(p) || (last.Tries > 0 && !w.Clock.Reached(last.At.Add(fleet.Backoff(last.Tries, knockAtLeast)))) {
+		return last
+	}
+	e := fleet.Eviction{Tries: last.Tries + 1, InFlight: true, Answer: last.Answer, Message: last.Message, At: last.At}
+	if budgets := w.Fleet.BudgetsOf(p); len(budgets) == 1 && p.Ready {
+		e.Budget, e.BudgetVersion = budgets[0].NamespacedName, budgets[0].ResourceVersion
+	}
+	w.Ledger.charge(p.UID, e)
+	w.Dismissals = append(w.Dismissals, Removal{Pod: p, Eviction: e})
+	return last
 }
 
 // refusal says why a pod that may be evicted is still there.

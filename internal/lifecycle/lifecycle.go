@@ -7,6 +7,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
@@ -19,11 +20,23 @@ type World struct {
 	Clock     *fleet.Clock
 	Workloads fleet.Workloads
 	Ledger    *Ledger
+
+	// Tasks are the hooks and gates that are due.
+	Tasks []fleet.Task
+	// Dismissals are the evictions that belong to no drain.
+	Dismissals []Removal
+	// Blind holds, by rollout, the wait of a gate that cannot be read.
+	Blind map[types.UID]*api.Wait
+	// StandIns are the extra pods to create.
+	StandIns map[types.NamespacedName]StandIn
 }
 
 // NewWorld prepares one decision.
 func NewWorld(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *World {
-	return &World{Fleet: f, Pending: pending, Clock: &fleet.Clock{Now: now}, Workloads: f.Workloads(), Ledger: newLedger(pending)}
+	return &World{
+		Fleet: f, Pending: pending, Clock: &fleet.Clock{Now: now}, Workloads: f.Workloads(), Ledger: newLedger(pending),
+		Blind: map[types.UID]*api.Wait{}, StandIns: map[types.NamespacedName]StandIn{},
+	}
 }
 
 // Situation is one claimed node.
@@ -54,13 +67,13 @@ type Next struct {
 	Claim api.Claim
 	// Release means that the claim, and all that it changed, should go.
 	Release bool
-	// Apply means that the apply step should run once Claim is stored.
+	// Apply means that the apply or rollback step should run once Claim is stored.
 	Apply bool
 	// Reread asks for the version step, and Recount for an uncached list of the node's pods.
 	Reread, Recount bool
 	Removals        []Removal
 	Wait            *api.Wait
-	// Overdue means that the drain is past its deadline and goes on.
+	// Overdue means that the node goes on, but not without a person: its drain is late, a hook keeps failing or a gate cannot be read.
 	Overdue bool
 }
 

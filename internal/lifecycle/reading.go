@@ -72,10 +72,20 @@ func (r Reading) Unknown() *api.Wait {
 // Describe says in words how a step went wrong.
 func Describe(r api.StepResult) string {
 	step := "the " + string(r.Step) + " step "
+	own := r.Step == api.StepHook || r.Step == api.StepGate
+	if own {
+		step = "the script "
+	}
 	switch r.End {
 	case api.StepTimedOut:
+		if own {
+			return step + "timed out and was cut off"
+		}
 		if r.Step == api.StepCreate || r.Step == api.StepDelete {
 			return step + "timed out and was cut off (replace.command.timeout)"
+		}
+		if r.Step == api.StepRollback {
+			r.Step = api.StepApply
 		}
 		return step + "timed out and was cut off (inPlace.stepTimeouts." + string(r.Step) + ")"
 	case api.StepFlooded:
@@ -89,7 +99,7 @@ func Describe(r api.StepResult) string {
 	switch code := r.ExitCode; {
 	case code == 0:
 		return step + "printed nothing"
-	case code == api.ExitNotInPlace && r.Step != api.StepCreate && r.Step != api.StepDelete:
+	case code == api.ExitNotInPlace && !own && r.Step != api.StepCreate && r.Step != api.StepDelete:
 		return step + "exited 69: the update is not possible in place"
 	case code == api.ExitRetry:
 		return step + "kept asking for a retry (exit 75)"

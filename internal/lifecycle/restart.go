@@ -17,6 +17,14 @@ const (
 // ApplyTag says which intended run of the apply step a result belongs to.
 func ApplyTag(c *api.Claim) string { return fmt.Sprintf("%d/%d", c.Started.UnixMicro(), c.Applies) }
 
+// RestartStep is the step with which an attempt restarts its node.
+func RestartStep(spec api.NodeUpgradeSpec) api.Step {
+	if spec.Rollback != "" {
+		return api.StepRollback
+	}
+	return api.StepApply
+}
+
 // ApplyRun returns what this engine knows of the claim's latest apply step.
 func (w *World) ApplyRun(c *api.Claim) (result *api.StepResult, running bool) {
 	run := w.Pending.Runs[fleet.RunKey{Rollout: c.RolloutUID, Node: c.NodeUID, Step: api.StepApply}]
@@ -40,7 +48,7 @@ func (a *attempt) restart() {
 	result, running := a.ApplyRun(&a.Claim)
 	if running {
 		// Even if the node is back: the script may have more to do to it.
-		a.wait(api.ReasonApplying, "the apply step is running", "")
+		a.wait(api.ReasonApplying, "the "+string(RestartStep(a.Claim.NodeUpgradeSpec))+" step is running", "")
 		return
 	}
 	if result != nil && a.Claim.Applied == nil {
@@ -106,7 +114,8 @@ func (a *attempt) restartTimedOut() {
 		a.end(api.UpgradeCancelled, a.Stop)
 	case a.Node.Ready && !a.Reading.Fresh(a.Clock.Now) && a.Reading.Run.Misses == 0:
 		a.Reread = true
-	case applied == nil && a.Node.Ready && a.unchanged() && a.Claim.Applies < maxBlindApplies:
+	case applied == nil && a.Node.Ready && a.unchanged() && a.Claim.Applies < maxBlindApplies && a.Claim.Rollback == "":
+		// Not a rollback: some tools swap two entries, so that a second run undoes the first.
 		a.enter(api.UpgradeDraining)
 	case applied != nil && !applied.Exited(0):
 		a.fail(api.ReasonRestartTimeout, fmt.Sprintf("%s, and the node did not restart within %s", Describe(*applied), timeout), true)

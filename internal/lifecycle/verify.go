@@ -37,6 +37,8 @@ func (a *attempt) verify() {
 	case a.DaemonMissing(a.Node, a.Claim.Baseline) && !a.clearFor(DaemonGrace):
 		a.wait(api.ReasonNotUsable, "a DaemonSet's pod is gone and has no successor yet", "")
 		return
+	case !a.gated():
+		return
 	case !a.clearFor(a.Rollout.MinReady):
 		a.wait(api.ReasonMinReady, fmt.Sprintf("the node must stay usable for %s", a.Rollout.MinReady), "")
 		return
@@ -56,12 +58,12 @@ func (a *attempt) verify() {
 		a.end(api.UpgradeCancelled, a.Stop)
 	case a.Node.Ready && a.Reading.Due():
 	case a.after(a.Rollout.VerifyTimeout):
-		a.fail(api.ReasonVerifyTimeout, fmt.Sprintf("%s after its restart, %s", a.Rollout.VerifyTimeout, a.Wait.Message), true)
+		a.fail(api.ReasonVerifyTimeout, GateFailure(api.GateUsable, fmt.Sprintf("%s after its restart, %s", a.Rollout.VerifyTimeout, a.Wait.Message)), true)
 	}
 }
 
 func (a *attempt) wrongVersion(detail string) {
-	if !a.unchanged() {
+	if !a.unchanged() || a.Claim.Rollback != "" {
 		a.fail(api.ReasonWrongVersion, "after its restart "+detail, true)
 		return
 	}
@@ -85,7 +87,7 @@ func (a *attempt) settle() {
 		Message: "the pods of " + name + " that waited for the node are not ready again",
 	}
 	if a.after(a.Rollout.VerifyTimeout) {
-		a.fail(api.ReasonVerifyTimeout, fmt.Sprintf("%s after the uncordon, %s", a.Rollout.VerifyTimeout, a.Wait.Message), true)
+		a.fail(api.ReasonVerifyTimeout, GateFailure(api.GateSuccessors, fmt.Sprintf("%s after the uncordon, %s", a.Rollout.VerifyTimeout, a.Wait.Message)), true)
 	}
 }
 

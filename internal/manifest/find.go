@@ -19,24 +19,24 @@ func rolloutHeader() string {
 	return fmt.Sprintf(`"apiVersion: %s" and "kind: %s"`, api.GroupVersion, api.KindNodeRollout)
 }
 
-// finder picks the NodeRollouts out of one file.
+// finder picks the NodeRollouts and RolloutPolicies out of one file.
 type finder struct {
-	rollouts []*yaml.Node
+	rollouts, policies []*yaml.Node
 	// stray is the first document that is no Kubernetes object.
 	stray *yaml.Node
 }
 
-func findRollouts(documents []*yaml.Node) ([]*yaml.Node, error) {
+func find(documents []*yaml.Node) (*finder, error) {
 	var f finder
 	if err := f.visitAll(documents); err != nil {
 		return nil, err
 	}
 	// A folder may hold any other file, such as a chart's values. But beside a
 	// rollout, a stray document is likely a part of it that a --- has cut off.
-	if f.stray != nil && len(f.rollouts) > 0 {
+	if f.stray != nil && len(f.rollouts)+len(f.policies) > 0 {
 		return nil, problemf(f.stray.Line, "", "this document has no apiVersion and kind: add them, or remove a --- that splits one document in two")
 	}
-	return f.rollouts, nil
+	return &f, nil
 }
 
 func (f *finder) visitAll(nodes []*yaml.Node) error {
@@ -71,7 +71,9 @@ func (f *finder) visitObject(n *yaml.Node) error {
 	switch {
 	case kind.value == api.KindNodeRollout:
 		f.rollouts = append(f.rollouts, n)
-	case kind.value == kindList, kind.value == kindRolloutList:
+	case kind.value == api.KindRolloutPolicy && isOurs(version.value, kind.value):
+		f.policies = append(f.policies, n)
+	case kind.value == kindList, kind.value == kindRolloutList, kind.value == api.KindRolloutPolicy+kindList:
 		return f.visitList(n, fields)
 	case kind.value == "" && version.value == "":
 		if _, ok := fields.find("spec"); ok {
@@ -113,7 +115,8 @@ func isOurs(apiVersion, kind string) bool {
 	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
 	return group == api.GroupVersion.Group ||
 		strings.EqualFold(kind, api.KindNodeRollout) || strings.EqualFold(kind, kindRolloutList) ||
-		strings.HasPrefix(group, "refit") && nearest(kind, []string{api.KindNodeRollout}) != ""
+		strings.HasPrefix(group, "refit") && nearest(kind, []string{api.KindNodeRollout, api.KindRolloutPolicy}) != "" ||
+		group == "" && kind == api.KindRolloutPolicy
 }
 
 func checkHeader(version, kind header) error {

@@ -8,39 +8,57 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	api "refit.dev/refit/api/v1alpha1"
 )
 
 const stdinPath = "-"
 
-// Load reads the NodeRollouts in paths, in order. A path is a file, "-" for
-// stdin, or a folder, whose .yaml, .yml and .json files are read by name.
+// Files is what some files hold.
+type Files struct {
+	Rollouts []Rollout
+	// Policy is nil if they have none.
+	Policy *api.RolloutPolicy
+	// policyAt is where that is written.
+	policyAt string
+}
+
+// Load is LoadAll for files that must have a NodeRollout.
+func Load(paths []string, stdin io.Reader) ([]Rollout, error) {
+	all, err := LoadAll(paths, stdin)
+	if err == nil && len(all.Rollouts) == 0 {
+		err = noRollout(paths)
+	}
+	return all.Rollouts, err
+}
+
+// LoadAll reads the NodeRollouts in paths, in order, and the RolloutPolicy. A path is a
+// file, "-" for stdin, or a folder, whose .yaml, .yml and .json files are read by name.
 //
 // Objects of other API groups are ignored, and so are status and the metadata
-// that a cluster sets. Load stops at the first fault. Finding no NodeRollout, or
-// two of one name, is a fault too.
-func Load(paths []string, stdin io.Reader) ([]Rollout, error) {
+// that a cluster sets. It stops at the first fault. Finding nothing, or
+// two objects of one name, is a fault too.
+func LoadAll(paths []string, stdin io.Reader) (Files, error) {
 	if len(paths) == 0 {
-		return nil, errors.New("no file given: name a file, a folder or - for standard input")
+		return Files{}, errors.New("no file given: name a file, a folder or - for standard input")
 	}
-	var all []Rollout
+	var all Files
 	for _, p := range paths {
 		files, err := filesOf(p)
 		if err != nil {
-			return nil, inFile(p, err)
+			return Files{}, inFile(p, err)
 		}
 		for _, file := range files {
-			found, err := loadFile(file, stdin)
-			if err != nil {
-				return nil, inFile(file, err)
+			if err := all.load(file, stdin); err != nil {
+				return Files{}, inFile(file, err)
 			}
-			all = append(all, found...)
 		}
 	}
-	if len(all) == 0 {
-		return nil, noRollout(paths)
+	if len(all.Rollouts) == 0 && all.Policy == nil {
+		return Files{}, noRollout(paths)
 	}
-	if err := checkUnique(all); err != nil {
-		return nil, err
+	if err := checkUnique(all.Rollouts); err != nil {
+		return Files{}, err
 	}
 	return all, nil
 }
@@ -74,7 +92,32 @@ func filesOf(p string) ([]string, error) {
 	return files, nil
 }
 
-func loadFile(file string, stdin io.Reader) ([]Rollout, error) {
+func (all *Files) load(file string, stdin io.Reader) error {
+	found, err := findIn(file, stdin)
+	if err != nil {
+		return err
+	}
+	for _, node := range found.rollouts {
+		r, err := decodeRollout(node)
+		if err != nil {
+			return err
+		}
+		r.File = file
+		all.Rollouts = append(all.Rollouts, r)
+	}
+	for _, node := range found.policies {
+		if all.Policy != nil {
+			return problemf(node.Line, "", "a cluster has one RolloutPolicy, and there is another at %s", all.policyAt)
+		}
+		if all.Policy, err = decodePolicy(node); err != nil {
+			return err
+		}
+		all.policyAt = position(file, node.Line)
+	}
+	return nil
+}
+
+func findIn(file string, stdin io.Reader) (*finder, error) {
 	data, err := readFile(file, stdin)
 	if err != nil {
 		return nil, err
@@ -90,18 +133,7 @@ func loadFile(file string, stdin io.Reader) ([]Rollout, error) {
 	if err := checkLimits(documents); err != nil {
 		return nil, err
 	}
-	nodes, err := findRollouts(documents)
-	if err != nil {
-		return nil, err
-	}
-	rollouts := make([]Rollout, len(nodes))
-	for i, node := range nodes {
-		if rollouts[i], err = decodeRollout(node); err != nil {
-			return nil, err
-		}
-		rollouts[i].File = file
-	}
-	return rollouts, nil
+	return find(documents)
 }
 
 func readFile(file string, stdin io.Reader) ([]byte, error) {

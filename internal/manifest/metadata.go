@@ -49,11 +49,11 @@ func metadataSchema() schema {
 }
 
 // dropRecords removes the annotations that tools wrote on the cluster's copy.
-// Applying an old dump must not bring back its pause, abort or retry.
+// Applying an old dump must not bring back its pause, abort, retry or rollback.
 func dropRecords(meta *metav1.ObjectMeta) {
 	for _, key := range []string{
 		corev1.LastAppliedConfigAnnotation,
-		api.AnnotationPaused, api.AnnotationAborted, api.AnnotationRetry, api.AnnotationRequest,
+		api.AnnotationPaused, api.AnnotationAborted, api.AnnotationRetry, api.AnnotationRequest, api.AnnotationApproved, api.AnnotationRolledBack,
 	} {
 		delete(meta.Annotations, key)
 	}

@@ -14,17 +14,25 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
+
+	api "refit.dev/refit/api/v1alpha1"
 )
 
-// rules are the API server's validators for a NodeRollout.
+// rules are the API server's validators for a kind.
 type rules struct {
+	schema      *schema
 	shape       *structural.Structural
 	constraints validation.SchemaValidator
 	expressions *cel.Validator
 }
 
-var rolloutRules = sync.OnceValues(func() (*rules, error) {
-	s, err := rolloutSchema()
+var (
+	rolloutRules = sync.OnceValues(func() (*rules, error) { return rulesOf(api.KindNodeRollout) })
+	policyRules  = sync.OnceValues(func() (*rules, error) { return rulesOf(api.KindRolloutPolicy) })
+)
+
+func rulesOf(kind string) (*rules, error) {
+	s, err := schemaOf(kind)
 	if err != nil {
 		return nil, err
 	}
@@ -36,15 +44,11 @@ var rolloutRules = sync.OnceValues(func() (*rules, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the built-in schema's constraints: %w", err)
 	}
-	return &rules{shape, constraints, cel.NewValidator(shape, true, celconfig.PerCallLimit)}, nil
-})
+	return &rules{s, shape, constraints, cel.NewValidator(shape, true, celconfig.PerCallLimit)}, nil
+}
 
-// checkRules returns the first fault in the file that the API server would find in object.
-func checkRules(object map[string]any, l lines) error {
-	r, err := rolloutRules()
-	if err != nil {
-		return err
-	}
+// check returns the first fault in the file that the API server would find in object.
+func (r *rules) check(object map[string]any, l lines) error {
 	faults := validation.ValidateCustomResource(nil, object, r.constraints)
 	faults = append(faults, listtype.ValidateListSetsAndMaps(nil, r.shape, object)...)
 	if len(faults) == 0 {

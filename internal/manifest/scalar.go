@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -41,6 +42,8 @@ func scalar(n *yaml.Node, s *schema) (any, error) {
 	case n.Kind != yaml.ScalarNode:
 	case isDuration(s):
 		return duration(n)
+	case isTime(s):
+		return moment(n, s)
 	case s.Type == typeString && len(s.Enum) > 0:
 		return choice(n, s)
 	case s.Type == typeString, s.XIntOrString && tag == tagString:
@@ -76,6 +79,13 @@ func text(n *yaml.Node) (string, error) {
 	}
 	// A script from Windows keeps its CRLF inside a JSON string, and sh would choke on it.
 	return strings.ReplaceAll(n.Value, "\r\n", "\n"), nil
+}
+
+func moment(n *yaml.Node, s *schema) (string, error) {
+	if _, err := time.Parse(time.RFC3339, n.Value); err != nil {
+		return "", wrongType(n, s)
+	}
+	return text(n)
 }
 
 func choice(n *yaml.Node, s *schema) (string, error) {

@@ -26,6 +26,8 @@ const (
 	typeBoolean = "boolean"
 )
 
+const timeForm = "a time with its offset, such as 2030-12-20T00:00:00Z"
+
 // knownKinds are the kinds of the API, each with its list.
 var knownKinds = sync.OnceValue(func() []string {
 	var kinds []string
@@ -35,11 +37,11 @@ var knownKinds = sync.OnceValue(func() []string {
 	return kinds
 })
 
-// rolloutSchema is the part of a NodeRollout's schema that users write.
-var rolloutSchema = sync.OnceValues(func() (*schema, error) {
+// schemaOf returns the part of a kind's schema that users write.
+func schemaOf(kind string) (*schema, error) {
 	for _, crd := range crds.All() {
 		for _, version := range crd.Spec.Versions {
-			if crd.Spec.Names.Kind != api.KindNodeRollout || version.Name != api.GroupVersion.Version {
+			if crd.Spec.Names.Kind != kind || version.Name != api.GroupVersion.Version {
 				continue
 			}
 			var s schema
@@ -53,8 +55,8 @@ var rolloutSchema = sync.OnceValues(func() (*schema, error) {
 			return &s, nil
 		}
 	}
-	return nil, fmt.Errorf("no built-in schema for %s", api.KindNodeRollout)
-})
+	return nil, fmt.Errorf("no built-in schema for %s", kind)
+}
 
 // property returns the schema of an object's field, or nil if it has none of that name.
 func property(s *schema, name string) *schema {
@@ -63,6 +65,8 @@ func property(s *schema, name string) *schema {
 	}
 	return nil
 }
+
+func isTime(s *schema) bool { return s.Format == "date-time" }
 
 // isDuration goes by the field's rule, since a CRD types a duration as any string.
 func isDuration(s *schema) bool {
@@ -86,6 +90,8 @@ func expected(s *schema) string {
 		return series(enumOf(s), "or")
 	case isDuration(s):
 		return "a duration such as 90s, 30m or 2h"
+	case isTime(s):
+		return timeForm
 	case isSelector(s):
 		return "a selector such as {matchLabels: {pool: workers}}, or {} for all"
 	case s.XIntOrString:

@@ -12,16 +12,18 @@ import (
 
 // A new field needs no code in this package as long as this test passes.
 func TestSchemaIsUnderstood(t *testing.T) {
-	root, err := rolloutSchema()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, rule := range root.XValidations {
-		if rule.FieldPath == "" && !strings.Contains(rule.Rule, "self.metadata.name") {
-			t.Errorf("the rule %q needs a fieldPath, or it is reported at the name", rule.Rule)
+	for kind, spec := range map[string]reflect.Type{api.KindNodeRollout: reflect.TypeFor[api.NodeRolloutSpec](), api.KindRolloutPolicy: reflect.TypeFor[api.RolloutPolicySpec]()} {
+		root, err := schemaOf(kind)
+		if err != nil {
+			t.Fatal(err)
 		}
+		for _, rule := range root.XValidations {
+			if rule.FieldPath == "" && !strings.Contains(rule.Rule, "self.metadata.name") {
+				t.Errorf("the rule %q needs a fieldPath, or it is reported at the name", rule.Rule)
+			}
+		}
+		checkUnderstood(t, property(root, "spec"), spec, "spec")
 	}
-	checkUnderstood(t, property(root, "spec"), reflect.TypeFor[api.NodeRolloutSpec](), "spec")
 }
 
 func checkUnderstood(t *testing.T, s *schema, goType reflect.Type, at path) {

@@ -74,7 +74,7 @@ func (f *feed) follow(ctx context.Context) {
 }
 
 func (f *feed) excused(err error) bool {
-	return f.optional && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err))
+	return (f.optional && apierrors.IsNotFound(err)) || (f.forgiven && apierrors.IsForbidden(err))
 }
 
 func (f *feed) relist(ctx context.Context) (string, error) {

@@ -28,12 +28,14 @@ type (
 // kind says how to read one kind and where it goes in a fleet.
 type kind struct {
 	resource string
-	// optional kinds count as empty where they do not exist or may not be read.
-	optional bool
-	list     func(context.Context, metav1.ListOptions) (runtime.Object, error)
-	watch    func(context.Context, metav1.ListOptions) (watch.Interface, error)
-	convert  func(runtime.Object) (item, bool)
-	remove   remover
+	// optional kinds count as empty where they do not exist, and forgiven ones where they may not be read.
+	optional, forgiven bool
+	// namespace is set for a kind that is followed in one only.
+	namespace string
+	list      func(context.Context, metav1.ListOptions) (runtime.Object, error)
+	watch     func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	convert   func(runtime.Object) (item, bool)
+	remove    remover
 }
 
 // item is an object, cut down to what the fleet keeps of it.
@@ -104,8 +106,28 @@ func kinds(c *kube.Client, scope Scope) []kind {
 		func(m *metav1.PartialObjectMetadata) fleet.Machine {
 			return fleet.NewMachine(nameOf(m), m.ResourceVersion, m.Annotations)
 		})
-	machines.optional = true
-	return slices.Concat(progress, workloadKinds(c), storageKinds(c), []kind{machines})
+	machines.optional, machines.forgiven = true, true
+	return slices.Concat(progress, workloadKinds(c), storageKinds(c), steeringKinds(c), []kind{machines})
+}
+
+func steeringKinds(c *kube.Client) []kind {
+	policies := into("rolloutpolicies", c.Policies, func(f *fleet.Fleet) map[string]api.RolloutPolicySpec { return f.Policies }, byName,
+		func(p *api.RolloutPolicy) api.RolloutPolicySpec { return p.Spec })
+	policies.optional = true
+	kinds := []kind{policies, kindOf("daemonsets", c.Core.AppsV1().DaemonSets(""), func(set *appsv1.DaemonSet) setter {
+		n, locks := nameOf(set), fleet.KuredLocks(set.Annotations)
+		return func(f *fleet.Fleet) {
+			if f.Locks[n] = locks; len(locks) == 0 {
+				delete(f.Locks, n)
+			}
+		}
+	}, func(f *fleet.Fleet, n name, _ types.UID) { delete(f.Locks, n) })}
+	for _, convention := range fleet.Conventions() {
+		leases := into("leases", c.Core.CoordinationV1().Leases(convention.Namespace), func(f *fleet.Fleet) map[name]fleet.Lease { return f.Leases }, byFullName, convention.NewLease)
+		leases.namespace = convention.Namespace
+		kinds = append(kinds, leases)
+	}
+	return kinds
 }
 
 func workloadKinds(c *kube.Client) []kind {
@@ -118,7 +140,7 @@ func workloadKinds(c *kube.Client) []kind {
 			func(f *fleet.Fleet, n name, _ types.UID) { f.RemoveBudget(n) }),
 		into("namespaces", core.Namespaces(), func(f *fleet.Fleet) map[string]fleet.Namespace { return f.Namespaces }, byName,
 			func(ns *corev1.Namespace) fleet.Namespace {
-				return fleet.Namespace{Labels: ns.Labels, Terminating: ns.DeletionTimestamp != nil}
+				return fleet.Namespace{UID: ns.UID, Labels: ns.Labels, Terminating: ns.DeletionTimestamp != nil}
 			}),
 		into("replicasets", apps.ReplicaSets(""), controllers, byUID,
 			func(rs *appsv1.ReplicaSet) fleet.Controller { return fleet.NewController(rs, rs.Spec.Replicas) }),

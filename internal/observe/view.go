@@ -121,7 +121,7 @@ func (v *View) Stale(now time.Time) string {
 // Learn takes in an object that the server returned, without waiting for the watch to show it.
 func (v *View) Learn(object runtime.Object, now time.Time) {
 	for _, f := range v.feeds {
-		if it, ok := f.convert(object); ok {
+		if it, ok := f.convert(object); ok && (f.namespace == "" || f.namespace == it.name.Namespace) {
 			f.learn(it, now)
 			return
 		}

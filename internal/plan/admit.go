@@ -52,6 +52,10 @@ func (p *pass) objection(m *member, tenants []lifecycle.Tenant) (hope, *api.Wait
 		return slices.ContainsFunc(p.draining, func(other *member) bool { return other.node.Name == pod.Node })
 	}
 	for _, t := range tenants {
+		// Where there is a budget, that says how many of a workload's pods may be on their way.
+		if wait := p.unsteady[p.Fleet.WorkloadOf(t.Pod).UID]; wait != nil && t.Budget == nil && t.Pod.Ready && m.back == nil {
+			return moving, wait
+		}
 		if !t.Bound {
 			continue
 		}

@@ -43,7 +43,7 @@ func (p *pass) advance(m *member) {
 		m.hope = shelved
 	}
 	if next.Apply {
-		n.then = new(m.step(api.StepApply, lifecycle.ApplyTag(&next.Claim)))
+		n.then = new(m.step(lifecycle.RestartStep(next.Claim.NodeUpgradeSpec), lifecycle.ApplyTag(&next.Claim)))
 	}
 	if next.Reread {
 		p.readVersion(m, true)
@@ -61,8 +61,12 @@ func (m *member) stop() *api.Wait {
 	switch n, pl := m.node, m.pool; {
 	case n.Claim.Purpose != "":
 		return m.stopRemoval()
+	case n.Claim.Rollback != "":
+		return m.stopRollback()
 	case pl.stop() != nil:
 		return pl.stop()
+	case pl.calendar.shut != nil:
+		return pl.calendar.shut
 	case !m.selected:
 		return superseded("the node has left the pool")
 	case n.Claim.Revision != pl.Revision:

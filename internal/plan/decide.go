@@ -2,6 +2,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -28,6 +29,13 @@ func Decide(f *fleet.Fleet, pending *fleet.Pending, now time.Time) Decision {
 	default:
 		p.decide()
 	}
+	for _, task := range p.Tasks {
+		// A gate that is not about one node is asked for by each.
+		if pending.Engine.Executes[task.Key.Rollout] && (task.Key.Subject != "" || !slices.ContainsFunc(p.out.Tasks, func(t fleet.Task) bool { return t.Key == task.Key })) {
+			p.out.Tasks = append(p.out.Tasks, task)
+		}
+	}
+	p.out.Removals = append(p.out.Removals, p.Dismissals...)
 	p.out.Wake = p.Clock.Wake
 	return p.out
 }
@@ -49,13 +57,19 @@ type pass struct {
 	leaving  map[types.UID]*swap
 	arriving map[types.UID]*order
 	homes    map[string][]*fleet.Volume
-	out      Decision
+	// unsteady holds the workloads whose evicted pods have no ready successors yet.
+	unsteady map[types.UID]*api.Wait
+	policy   api.RolloutPolicySpec
+	// conventions are those of maintenance Leases that the cluster uses.
+	conventions []fleet.Convention
+	out         Decision
 }
 
 func (p *pass) decide() {
 	for _, pl := range p.pools {
 		p.readVersions(pl)
 		p.inspect(pl)
+		p.readCalendar(pl)
 	}
 	// Whatever can fail comes first, so that a failure stops a restart in the same decision.
 	for _, n := range p.nodes {
@@ -68,6 +82,7 @@ func (p *pass) decide() {
 			p.watchSwap(s)
 		}
 		p.collectStaging(pl)
+		p.followUp(pl)
 		p.countFailures(pl)
 		for _, s := range pl.swaps {
 			p.callOff(s)
@@ -76,6 +91,8 @@ func (p *pass) decide() {
 	p.placeDrains()
 	for _, pl := range p.pools {
 		p.screen(pl)
+		p.takeTurns(pl)
+		p.countFailures(pl)
 	}
 	for _, m := range p.draining {
 		p.advance(m)
@@ -83,6 +100,7 @@ func (p *pass) decide() {
 	for _, pl := range p.pools {
 		p.countFailures(pl)
 		p.stage(pl)
+		p.dropDeferred(pl)
 	}
 	p.startAll()
 	for _, pl := range p.pools {
@@ -90,6 +108,7 @@ func (p *pass) decide() {
 	}
 	p.awaitOtherPools()
 	p.cancelStaging()
+	p.keepStandIns()
 	for _, pl := range p.pools {
 		p.giveUpIdle(pl)
 		p.endLoans(pl)
@@ -101,6 +120,8 @@ func (p *pass) decide() {
 	p.naturalize()
 	p.shieldMachines()
 	p.label()
+	p.keepAnnotations()
+	p.keepLeases()
 	p.writeNodes()
 	p.guardPools()
 	for _, pl := range p.pools {
@@ -121,6 +142,19 @@ func (p *pass) writable(o fleet.Object) (bool, *api.Wait) {
 		}
 	}
 	return !w.InFlight && (w.Failures == 0 || p.Clock.Reached(w.At.Add(fleet.Backoff(w.Failures, maxWriteBackoff)))), wait
+}
+
+// mayWriteFor is writable for an object that needs a write on behalf of a pool, which may be nil.
+func (p *pass) mayWriteFor(o fleet.Object, pl *pool) bool {
+	ok, refusal := p.writable(o)
+	switch {
+	case pl == nil:
+	case p.Pending.Writes[o].Failures < patience:
+		pl.unsettled = true
+	default:
+		pl.trouble = refusal
+	}
+	return ok
 }
 
 // mayWrite is writable for an object that needs a write on behalf of these members.

@@ -3,6 +3,8 @@ package plan
 import (
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
+
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/lifecycle"
@@ -21,6 +23,9 @@ type Decision struct {
 	Machines []MachineWrite
 	Rollouts []RolloutWrite
 	Calls    []Call
+	Tasks    []fleet.Task
+	Leases   []LeaseWrite
+	StandIns []lifecycle.StandIn
 	// Retired are Nodes to delete, whose machines are gone.
 	Retired []*fleet.Node
 
@@ -48,7 +53,9 @@ type Recount struct {
 
 // Step asks to run a script.
 type Step struct {
-	Key     fleet.RunKey
+	Key fleet.RunKey
+	// Name is the key's step, except that a rollback has the key of apply.
+	Name    api.Step
 	Tag     string
 	Script  string
 	Env     []string
@@ -73,6 +80,12 @@ type RecordWrite struct {
 	Upgrade *api.NodeUpgrade
 	Delete  bool
 	Urgent  bool
+}
+
+// LeaseWrite creates a maintenance Lease that has no resource version, and else updates or deletes it.
+type LeaseWrite struct {
+	Lease  *coordinationv1.Lease
+	Delete bool
 }
 
 // MachineWrite suspends or resumes a Machine's health check.

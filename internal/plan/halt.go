@@ -1,6 +1,9 @@
 package plan
 
 import (
+	"cmp"
+	"maps"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -33,6 +36,13 @@ func (p *pass) countFailures(pl *pool) {
 			pl.failures++
 		}
 	}
+	pl.waveFailed, pl.rollbackFailed = false, nil
+	if pl.failures == 0 && pl.Rollback() == "" {
+		return
+	}
+	casualties, _ := pl.casualties()
+	maps.DeleteFunc(casualties, func(uid types.UID, _ *api.Wait) bool { return !failed[uid] })
+	pl.waveFailed, pl.rollbackFailed = len(casualties) >= pl.atOnce(), pl.failedRollback()
 }
 
 // makesGood reports whether a replacement will follow a member's failure, which then does not count.
@@ -60,7 +70,11 @@ func (p *pass) lostNodes(pl *pool) int {
 	return lost
 }
 
-func (pl *pool) halted() bool { return pl.failures >= pl.MaxFailures }
+func (pl *pool) halted() bool {
+	return pl.failures >= pl.MaxFailures || pl.waveFailed || pl.hooks.Failure != nil || pl.rollbackFailed != nil
+}
+
+func (pl *pool) paused() bool { return pl.Paused() || pl.policyPaused }
 
 // stop says why the pool gives back the nodes that it has not restarted.
 func (pl *pool) stop() *api.Wait {
@@ -69,21 +83,54 @@ func (pl *pool) stop() *api.Wait {
 		return &api.Wait{Reason: api.ReasonAborted, Message: "the rollout was deleted"}
 	case pl.Aborted():
 		return &api.Wait{Reason: api.ReasonAborted, Message: "the rollout was aborted", Remedy: "To go on, run: refit resume " + pl.Name}
-	case pl.halted():
+	case pl.rollbackFailed != nil:
+		return pl.rollbackFailed
+	case pl.Rollback() != "":
+		return &api.Wait{Reason: api.ReasonRolledBack, Message: "the target was rolled back, and stays refused",
+			Remedy: "Give a new target or, to try this one again, run: refit retry " + pl.Name}
+	case pl.hooks.Failure != nil:
+		return &pl.hooks.Failure.Wait
+	case pl.failures >= pl.MaxFailures:
 		return &api.Wait{Reason: api.ReasonHalted, Message: "the rollout has reached maxFailures", Remedy: lifecycle.RetryRemedy(pl.Rollout)}
+	case pl.waveFailed:
+		return &api.Wait{Reason: api.ReasonHalted, Message: "the whole first wave has failed, and no node has passed on this target", Remedy: lifecycle.RetryRemedy(pl.Rollout)}
 	}
 	return nil
 }
 
-// standstill says why the pool starts no node.
-func (pl *pool) standstill() *api.Wait {
-	switch stop := pl.stop(); {
-	case stop != nil:
-		return stop
+// standstill says why the pool starts no node in the ordinary way.
+func (pl *pool) standstill() *api.Wait { return cmp.Or(pl.stop(), pl.pause(), pl.paralysis()) }
+
+// standstill says why the member does not start. A request passes a pause, and a rollback a halt too.
+func (m *member) standstill() *api.Wait {
+	switch pl := m.pool; {
+	case m.back != nil && !pl.Aborted():
+		return cmp.Or(pl.rollbackFailed, pl.paralysis())
+	case m.node.Requested():
+		return cmp.Or(pl.stop(), pl.paralysis())
+	case pl.onRequest && pl.standstill() == nil:
+		return &api.Wait{Reason: api.ReasonNotRequested, Message: "the active engine upgrades only the nodes that were asked for", Remedy: "For the others, run: refit apply -f FILE"}
+	}
+	return m.pool.standstill()
+}
+
+func (pl *pool) pause() *api.Wait {
+	switch {
 	case pl.Spec.Paused:
 		return &api.Wait{Reason: api.ReasonPaused, Message: "the rollout is paused in its spec", Remedy: "Remove spec.paused."}
 	case pl.Paused():
 		return &api.Wait{Reason: api.ReasonPaused, Message: "the rollout is paused", Remedy: "To go on, run: refit resume " + pl.Name}
+	}
+	return nil
+}
+
+// paralysis says why the pool starts no node, whoever asks.
+func (pl *pool) paralysis() *api.Wait {
+	switch {
+	case pl.policyPaused:
+		return &api.Wait{Reason: api.ReasonPaused, Object: "rolloutpolicy " + api.PolicyName, Message: "the RolloutPolicy has paused all rollouts", Remedy: "Remove its spec.paused."}
+	case pl.Fault != "":
+		return &api.Wait{Reason: api.ReasonInvalidSpec, Object: "noderollout " + pl.Name, Message: pl.Fault, Remedy: "Correct the rollout."}
 	case !pl.executes:
 		return &api.Wait{
 			Reason: api.ReasonCannotExecute, Message: "the active engine may not run this rollout's scripts",

@@ -80,6 +80,9 @@ func (p *pass) join(o *order) {
 		return
 	}
 	wrong, lasting, why := o.mismatch(), pl.MinReady, fmt.Sprintf("it must stay usable for %s", pl.MinReady)
+	if wrong == "" && !p.passesGates(o) {
+		return
+	}
 	if wrong != "" {
 		lasting, why = mismatchGrace, wrong
 	} else if p.DaemonMissing(o.member.node.Node, s.Baseline) && lasting < lifecycle.DaemonGrace {
@@ -103,6 +106,26 @@ func (p *pass) join(o *order) {
 		// If the old machine is gone, one that works is better than none, and so the order stands.
 		p.fail(s, api.ReasonWrongMachine, o.name()+" is not what was asked for: "+wrong)
 	}
+}
+
+// passesGates holds a new node that is usable to the rollout's own gates.
+func (p *pass) passesGates(o *order) bool {
+	s, n := o.swap, o.member.node
+	gates := p.ReadGates(s.pool.Rollout, n.Node, fleet.AttemptValues(s.record.Spec, s.record.Status.From, n.Node), o.At.Time)
+	switch {
+	case gates.Wait == nil:
+		return true
+	case gates.Failure != "" && p.joinOverdue(o):
+		p.failOrder(o, api.ReasonGateFailed, "on "+o.name()+", "+lifecycle.GateFailure(gates.Name, gates.Failure))
+	case gates.Unreadable():
+		o.Clear = nil
+		s.await(overdue, gates.Wait)
+	default:
+		if s.await(moving, gates.Wait); gates.Failure != "" {
+			o.Clear = nil
+		}
+	}
+	return false
 }
 
 // unfit says what keeps an order's node from being judged, or from taking pods.

@@ -85,7 +85,7 @@ func (p *pass) endLoans(pl *pool) {
 	}
 	var best *member
 	for _, m := range pl.members {
-		if m.node.order == nil && (m.standing != fleet.AtTarget || m.node.Claim != nil) && (best == nil || m.hope > best.hope) {
+		if m.node.order == nil && (m.standing != fleet.AtTarget || m.node.Claim != nil || m.hope == moving) && (best == nil || m.hope > best.hope) {
 			best = m
 		}
 	}
@@ -96,9 +96,9 @@ func (p *pass) endLoans(pl *pool) {
 			s.await(done, nil)
 		}
 		switch {
-		case best == nil || !pl.borrows() || i >= pl.surge || (best.hope <= shelved && !pl.Paused()):
+		case best == nil || !pl.borrows() || i >= pl.surge || ((best.hope <= shelved || best.hope == waiting) && !pl.paused()):
 			p.end(s, api.UpgradeSucceeded, nil)
-		case best.hope != blocked || coming || pl.Paused():
+		case best.hope != blocked || coming || pl.paused():
 			s.Blocked = nil
 		case p.idled(s):
 			p.end(s, api.UpgradeCancelled, unused(best.wait))

@@ -16,12 +16,14 @@ import (
 func (m *member) state() api.NodeState {
 	phase, _ := m.outcome()
 	c := m.claim()
-	_, _, held := m.node.Hold()
+	held := m.hold != nil
 	switch s := m.swap(); {
 	case s != nil && s.ended() && s.Removal != "":
 		return api.NodeFailed
 	case (c != nil && !c.Phase.Ended()) || (s != nil && !s.ended()):
 		return api.NodeUpgrading
+	case m.condemned() != nil:
+		return api.NodeFailed
 	case c == nil && m.standing == fleet.AtTarget:
 		return api.NodeCurrent
 	case phase == api.UpgradeFailed || (c != nil && c.Quarantined):
@@ -107,7 +109,7 @@ func (m *member) steerable() bool {
 	if o := m.node.order; o != nil {
 		return o.Unwanted
 	}
-	_, _, held := m.node.Hold()
+	held := m.hold != nil
 	if m.standing == fleet.Unread {
 		return m.node.HasTaint(api.TaintOutdated) && m.hope == moving && !held
 	}
@@ -116,16 +118,21 @@ func (m *member) steerable() bool {
 
 // steer soft-taints the outdated nodes of a pool for as long as it moves.
 func (p *pass) steer(pl *pool) {
-	if pl.Spec.Steering == api.SteeringNone || pl.standstill() != nil || !pl.Guarded() || !pl.working() {
+	if pl.Spec.Steering == api.SteeringNone || !pl.Guarded() {
 		return
 	}
+	forward := pl.standstill() == nil && pl.working()
+	back := pl.Rollback() != "" && pl.busy()
 	for _, m := range pl.members {
-		m.node.tainted = m.node.tainted || m.steerable()
+		m.node.tainted = m.node.tainted || (forward && m.steerable()) || (back && m.back != nil && m.hope != shelved)
 	}
 }
 
 // working reports whether an outdated node of the pool goes on by itself.
 func (pl *pool) working() bool {
+	if busy := pl.busy(); busy || pl.idle {
+		return busy
+	}
 	return slices.ContainsFunc(pl.swaps, func(s *swap) bool { return s.voice.hope == moving && !s.settled() }) || slices.ContainsFunc(pl.members, func(m *member) bool {
 		idle := m.wait != nil && m.wait.Reason == api.ReasonPodProtected && m.claim() == nil
 		unread := m.standing == fleet.Unread && m.claim() == nil && !m.node.HasTaint(api.TaintOutdated)
@@ -135,7 +142,7 @@ func (pl *pool) working() bool {
 
 // steered reports whether the pool's taints are in place, so that a drain's pods move only once.
 func (p *pass) steered(pl *pool) bool {
-	return pl.Spec.Steering == api.SteeringNone || !slices.ContainsFunc(pl.queue, func(m *member) bool {
+	return pl.Spec.Steering == api.SteeringNone || pl.standstill() != nil || !slices.ContainsFunc(pl.queue, func(m *member) bool {
 		refused := p.Pending.Writes[fleet.Named(fleet.NodeKind, m.node.Name)].Failures > 0
 		return m.node.claim == nil && !m.node.HasTaint(api.TaintOutdated) && !refused
 	})
@@ -152,7 +159,7 @@ func (p *pass) writeNodes() {
 		}
 		urgent := n.face.Annotations[api.AnnotationClaim] != n.Annotations[api.AnnotationClaim] || n.face.Unschedulable != n.Unschedulable ||
 			n.face.Annotations[api.AnnotationArrival] != n.Annotations[api.AnnotationArrival]
-		changed := urgent || len(n.face.Taints) != len(n.Taints) || !maps.Equal(n.face.Labels, n.Labels)
+		changed := urgent || len(n.face.Taints) != len(n.Taints) || !maps.Equal(n.face.Labels, n.Labels) || !maps.Equal(n.face.Annotations, n.Annotations)
 		if (changed || n.busy) && !n.retired && p.mayWrite(fleet.Named(fleet.NodeKind, n.Name), n.members...) {
 			p.out.Nodes = append(p.out.Nodes, NodeWrite{Node: n.Node, Face: n.face, Urgent: urgent, Then: n.then})
 		}
@@ -170,8 +177,7 @@ func (p *pass) shieldMachines() {
 			nodes[machine.NamespacedName] = n
 		}
 	}
-	byName := func(a, b types.NamespacedName) int { return strings.Compare(a.String(), b.String()) }
-	for _, name := range slices.SortedFunc(maps.Keys(p.Fleet.Machines), byName) {
+	for _, name := range slices.SortedFunc(maps.Keys(p.Fleet.Machines), compareNames) {
 		machine, n := p.Fleet.Machines[name], nodes[name]
 		shield := n != nil && n.Claimed() && (n.Claim == nil || n.Claim.Purpose == "")
 		var members []*member
@@ -192,14 +198,7 @@ func (p *pass) guardPools() {
 		if pl.gone || want == pl.Guarded() || (want && (!pl.executes || pl.Deleting())) {
 			continue
 		}
-		object := fleet.Named(fleet.RolloutKind, pl.Name)
-		ok, refusal := p.writable(object)
-		if p.Pending.Writes[object].Failures < patience {
-			pl.unsettled = true
-		} else {
-			pl.trouble = refusal
-		}
-		if ok {
+		if p.mayWriteFor(fleet.Named(fleet.RolloutKind, pl.Name), pl) {
 			finalizers := slices.DeleteFunc(slices.Clone(pl.Finalizers), func(f string) bool { return f == api.Finalizer })
 			if want {
 				finalizers = append(finalizers, api.Finalizer)
@@ -211,7 +210,8 @@ func (p *pass) guardPools() {
 
 func (p *pass) needsGuard(pl *pool) bool {
 	arrived := func(n *node) bool { return n.Arrival != nil && n.Arrival.Rollout == pl.Name }
-	if (pl.standstill() == nil && pl.working()) || len(pl.swaps)+pl.open > 0 || slices.ContainsFunc(p.nodes, arrived) {
+	starts := slices.ContainsFunc(pl.queue, func(m *member) bool { return m.starting || m.provisioning })
+	if (pl.standstill() == nil && pl.working()) || starts || pl.leftovers || len(pl.swaps)+pl.open > 0 || slices.ContainsFunc(p.nodes, arrived) {
 		return true
 	}
 	if pl.Deleting() {

@@ -39,7 +39,9 @@ func (p *pass) rankOf(m *member) rank {
 	}
 	r := rankOrdinary
 	for _, t := range m.tenants {
-		r = max(r, p.tenantRank(t))
+		if !p.GetsStandIn(m.pool.Rollout, t) {
+			r = max(r, p.tenantRank(t))
+		}
 	}
 	return r
 }
@@ -86,8 +88,10 @@ func (p *pass) order(members []*member) {
 	}
 	slices.SortStableFunc(members, func(a, b *member) int {
 		return cmp.Or(
-			// One whose replacement has begun has been chosen already.
+			// One whose replacement has begun, or whose Lease is taken, has been chosen already.
 			compareBool(a.swap() == nil, b.swap() == nil),
+			compareBool(!a.node.holdsLease, !b.node.holdsLease),
+			compareBool(a.ordinary(), b.ordinary()),
 			cmp.Compare(a.rank, b.rank),
 			// One that is out of service already uses a slot, and frees it when it is done.
 			compareBool(a.node.Available(), b.node.Available()),

@@ -39,6 +39,27 @@ type pool struct {
 	unsettled bool
 	trouble   *api.Wait
 
+	policyPaused, onRequest bool
+	calendar                calendar
+	// round and hooks are those of the status, as this decision leaves them.
+	round *api.Round
+	hooks api.HookStatus
+	// idle means that it is the turn of no node in the queue, for a cause that concerns the whole pool.
+	idle bool
+	// waveFailed means that every node that has tried the revision has failed, and rollbackFailed that one could not go back.
+	waveFailed     bool
+	rollbackFailed *api.Wait
+	// following holds the nodes whose attempts have ended and await successors or hooks. For
+	// the hooks, lingering ones keep a slot, and lingeringSurge ones their part of the surge.
+	following                 map[types.UID]deferral
+	lingering, lingeringSurge int
+	amended                   []*api.NodeUpgrade
+	// voices say in the status what no member can.
+	voices   []*member
+	warnings []api.WaitGroup
+	// leftovers means that it has Leases or stand-ins.
+	leftovers bool
+
 	swaps []*swap
 	// open counts the stored records of swaps, those whose closing is in flight included.
 	open int
@@ -69,6 +90,11 @@ type node struct {
 	order *order
 	// retired means that it is to be deleted.
 	retired bool
+	weight  int32
+	// leased says who else is working on it. leaseFor is the member that is about to, and holdsLease that Refit has a Lease on it.
+	leased     *api.Wait
+	leaseFor   *member
+	holdsLease bool
 }
 
 // hope says what it takes for a node to go on.
@@ -81,7 +107,9 @@ const (
 	shelved
 	// blocked nodes go on when something in the cluster changes.
 	blocked
-	// overdue nodes are draining past their deadline.
+	// waiting nodes go on by themselves when their time has come.
+	waiting
+	// overdue nodes are under way, and held up by a late drain, a hook or a gate.
 	overdue
 	// moving nodes go on by themselves.
 	moving
@@ -103,6 +131,10 @@ type member struct {
 	entry *fleet.Entry
 	// replaces means that its way to the target is a new machine, and certain that it is outdated whatever the version step says.
 	replaces, certain bool
+	hold              *fleet.Hold
+	// back is set if it is to be rolled back.
+	back     *wayBack
+	deferral deferral
 
 	wait *api.Wait
 	hope hope
@@ -111,7 +143,8 @@ type member struct {
 	// unsettled means that a write on its behalf is outstanding, and trouble that one keeps failing.
 	unsettled bool
 	trouble   *api.Wait
-	starting  bool
+	// starting means that this decision gives it a slot, and provisioning a part of the surge.
+	starting, provisioning bool
 }
 
 func newPass(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *pass {
@@ -122,11 +155,24 @@ func newPass(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *pass {
 		staging:  map[fleet.RunKey]bool{},
 		leaving:  map[types.UID]*swap{},
 		arriving: map[types.UID]*order{},
+		unsteady: map[types.UID]*api.Wait{},
+		policy:   f.Policy(),
+	}
+	for _, c := range fleet.Conventions() {
+		if ns, exists := f.Namespaces[c.Namespace]; exists && !ns.Terminating {
+			p.conventions = append(p.conventions, c)
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Rollouts)) {
 		r := f.Rollouts[name]
-		pl := &pool{Rollout: r, executes: pending.Engine.Executes[r.UID], roundStart: now}
+		pl := &pool{
+			Rollout: r, executes: pending.Engine.Executes[r.UID], roundStart: now, policyPaused: p.policy.Paused, onRequest: pending.Engine.OnRequest,
+			round: r.Status.Round.DeepCopy(), hooks: *r.Status.Hooks.DeepCopy(), following: map[types.UID]deferral{},
+		}
 		p.readInventory(pl)
+		if failure := pl.hooks.Failure; failure != nil && !pl.counts(failure.Revision, failure.Retry) {
+			pl.hooks.Failure = nil
+		}
 		p.pools = append(p.pools, pl)
 	}
 	for _, u := range f.Unsettled() {
@@ -156,6 +202,8 @@ func (p *pass) addNode(seen *fleet.Node) {
 		seen = w.Node
 	}
 	n := &node{Node: seen, busy: w.InFlight, face: seen.Face, claim: seen.Claim, swap: p.leaving[seen.UID], order: p.arriving[seen.UID]}
+	n.weight = n.Weight()
+	p.readLeases(n)
 	p.nodes = append(p.nodes, n)
 	if n.Claim != nil {
 		p.poolOf(n.Claim.NodeUpgradeSpec)
@@ -167,7 +215,7 @@ func (p *pass) addNode(seen *fleet.Node) {
 		if !selected && !owns && !removes && !makes {
 			continue
 		}
-		m := &member{node: n, pool: pl, selected: selected}
+		m := &member{node: n, pool: pl, selected: selected, hold: pl.HoldOn(seen, p.Clock)}
 		pl.members, n.members = append(pl.members, m), append(n.members, m)
 		if removes {
 			n.swap.old = m
@@ -261,17 +309,40 @@ func (m *member) latest() *api.NodeUpgrade {
 	if m.record != nil && !m.record.Delete {
 		return m.record.Upgrade
 	}
-	if attempts := m.pool.history[m.node.UID]; len(attempts) > 0 {
+	return m.pool.last(m.node.UID)
+}
+
+// last returns a node's latest attempt, as far as it is stored or being written.
+func (pl *pool) last(node types.UID) *api.NodeUpgrade {
+	if attempts := pl.history[node]; len(attempts) > 0 {
 		return attempts[len(attempts)-1]
 	}
 	return nil
 }
 
-// outcome returns how the member's latest attempt ended, if that still counts.
+// latestForward is latest without rollbacks.
+func (m *member) latestForward() *api.NodeUpgrade {
+	if u := m.latest(); u == nil || u.Spec.Rollback == "" {
+		return u
+	}
+	for _, u := range slices.Backward(m.pool.history[m.node.UID]) {
+		if u.Spec.Rollback == "" {
+			return u
+		}
+	}
+	return nil
+}
+
+// speak gives the status a wait that is no member's, about a node that may be gone or about none.
+func (pl *pool) speak(name string, h hope, wait *api.Wait) {
+	pl.voices = append(pl.voices, &member{pool: pl, node: &node{Node: &fleet.Node{Name: name}}, hope: h, wait: wait})
+}
+
+// outcome returns how the member's latest attempt to reach the target ended, if that still counts.
 func (m *member) outcome() (api.UpgradePhase, *api.Wait) {
-	switch c, u := m.claim(), m.latest(); {
-	case c != nil && !c.Phase.Ended():
-	case c != nil && c.Purpose == "" && (u == nil || u.Spec.Attempt <= c.Attempt):
+	switch c, u := m.claim(), m.latestForward(); {
+	case c != nil && !c.Phase.Ended() && c.Rollback == "":
+	case c != nil && c.Purpose == "" && c.Rollback == "" && (u == nil || u.Spec.Attempt <= c.Attempt):
 		if m.pool.counts(c.Revision, c.Retry) {
 			return c.Phase, c.Cause
 		}

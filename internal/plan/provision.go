@@ -16,7 +16,8 @@ const idleGrace = time.Minute
 // awaitsMachine reports whether the member's drain must wait for a swap that has not begun.
 func (m *member) awaitsMachine() bool { return m.replaces && m.swap() == nil && m.pool.surge > 0 }
 
-func (pl *pool) surgeUsed() (used int) {
+func (pl *pool) surgeUsed() int {
+	used := pl.lingeringSurge
 	for _, s := range pl.swaps {
 		used += s.surge()
 	}
@@ -25,8 +26,8 @@ func (pl *pool) surgeUsed() (used int) {
 
 // provision gives the pool's free surge to the best nodes of its queue.
 func (p *pass) provision(pl *pool) {
-	waiting := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return !m.awaitsMachine() })
-	if len(waiting) == 0 || pl.standstill() != nil {
+	queue := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return !m.awaitsMachine() || m.standstill() != nil })
+	if len(queue) == 0 {
 		return
 	}
 	free := pl.surge - pl.surgeUsed()
@@ -36,10 +37,10 @@ func (p *pass) provision(pl *pool) {
 			p.chargeBudgets(p.Survey(pl.Rollout, m.node.Node, p.Fleet.PodsOn(m.node.Name)))
 		}
 	}
-	for ; free > 0 && len(waiting) > 0; free-- {
-		waiting = p.provisionBest(pl, waiting)
+	for ; free > 0 && len(queue) > 0; free-- {
+		queue = p.provisionBest(pl, queue)
 	}
-	for _, m := range waiting {
+	for _, m := range queue {
 		if h, wait := immovable(m, m.tenants); wait != nil {
 			m.await(h, wait)
 		} else {
@@ -50,15 +51,19 @@ func (p *pass) provision(pl *pool) {
 }
 
 // provisionBest begins at most one swap and returns the members that have not been weighed since.
-func (p *pass) provisionBest(pl *pool, waiting []*member) []*member {
-	p.order(waiting)
-	busy := pl.busy()
-	for i, m := range waiting {
+func (p *pass) provisionBest(pl *pool, queue []*member) []*member {
+	p.order(queue)
+	busy, crowded := pl.busy(), p.crowdTest(pl)
+	for i, m := range queue {
+		if wait := crowded(m); wait != nil {
+			m.await(blocked, wait)
+			continue
+		}
 		if m.rank == rankOwn && (busy || p.othersMove(m)) {
 			m.await(moving, later(m))
 			continue
 		}
-		if h, wait := p.againstMachine(m, len(waiting)-i); wait != nil {
+		if h, wait := p.againstMachine(m, len(queue)-i); wait != nil {
 			m.await(h, wait)
 			continue
 		}
@@ -68,8 +73,9 @@ func (p *pass) provisionBest(pl *pool, waiting []*member) []*member {
 		}
 		m.await(moving, nil)
 		p.chargeBudgets(m.tenants)
+		m.provisioning = true
 		p.openSwap(m, way)
-		return waiting[i+1:]
+		return queue[i+1:]
 	}
 	return nil
 }
@@ -94,11 +100,14 @@ func (p *pass) againstMachine(m *member, candidates int) (hope, *api.Wait) {
 // openSwap begins a member's replacement, once all is set for that.
 func (p *pass) openSwap(m *member, way api.Way) {
 	n, pl := m.node, m.pool
+	if n.holdsLease {
+		n.leaseFor = m
+	}
 	switch {
 	case p.Pending.Engine.Explains:
 	case !m.certain && !m.reading.Fresh(p.Clock.Now):
 		p.readVersion(m, true)
-	case pl.Guarded() && p.surveyed(pl):
+	case pl.Guarded() && p.takeLeases(m) && p.surveyed(pl):
 		u := p.edit(m, m.attempt())
 		u.Status.From, m.record = m.reading.Have, nil
 		pl.history[n.UID] = append(slices.DeleteFunc(pl.history[n.UID], func(old *api.NodeUpgrade) bool { return old.Name == u.Name }), u)
@@ -113,7 +122,7 @@ func (p *pass) swapLike(m *member, u *api.NodeUpgrade, way api.Way) *swap {
 	n, pl := m.node.Node, m.pool
 	r := &api.Replacement{
 		Provider: pl.Replace.Provider, Way: way, Old: n.Machine(), KeepName: pl.Replace.KeepName,
-		Heritage: pl.Heritage(n, lifecycle.Bare(n)), Baseline: p.Standard(n),
+		Heritage: pl.Heritage(n, lifecycle.Bare(n)), Baseline: p.Standard(n), Outdated: fleet.Text(m.detail, maxProviderText), Domain: pl.Domain(n),
 	}
 	if m.entry != nil {
 		r.Old.Group, r.Old.Name, r.Old.Shape = m.entry.Group, m.entry.Name, m.entry.Shape
@@ -193,8 +202,13 @@ func (o *order) zoneNote() string {
 	return ""
 }
 
-// busy reports whether a drain, a restart or a machine of the pool is on its way.
+// busy reports whether a drain, a restart, a machine, a successor or a hook of the pool is on its way.
 func (pl *pool) busy() bool {
+	for _, d := range pl.following {
+		if d.hope == moving {
+			return true
+		}
+	}
 	return slices.ContainsFunc(pl.members, func(m *member) bool { return m.starting || (m.node.underWay() && m.hope == moving) }) ||
 		slices.ContainsFunc(pl.swaps, func(s *swap) bool { return !s.ended() && s.voice.hope == moving && (!s.ready() || s.Removal != "") })
 }
@@ -202,7 +216,7 @@ func (pl *pool) busy() bool {
 // yieldsSurge reports whether a node that has not had its turn waits for the surge that a late drain holds.
 func (p *pass) yieldsSurge(pl *pool) bool {
 	return pl.surgeUsed() >= pl.surge && slices.ContainsFunc(pl.queue, func(other *member) bool {
-		if !other.awaitsMachine() || other.rank >= rankTimedOut {
+		if !other.awaitsMachine() || other.deferral.wait != nil || other.rank >= rankTimedOut {
 			return false
 		}
 		_, wait := p.againstMachine(other, 1)

@@ -32,10 +32,12 @@ func (m *member) attempt() api.NodeUpgradeSpec {
 		Attempt: 1, Revision: m.pool.Revision, Target: m.pool.Spec.Target.Versions,
 	}
 	if u := m.latest(); u != nil {
-		if !u.Status.Phase.Ended() {
-			return u.Spec
+		if spec.Attempt = u.Spec.Attempt + 1; !u.Status.Phase.Ended() {
+			spec = u.Spec
 		}
-		spec.Attempt = u.Spec.Attempt + 1
+	}
+	if m.back != nil {
+		spec.Target, spec.Rollback = m.back.to, m.back.request
 	}
 	return spec
 }
@@ -87,6 +89,16 @@ func entered(u *api.NodeUpgrade, phase api.UpgradePhase) bool {
 	return slices.ContainsFunc(u.Status.Timeline, func(t api.PhaseTime) bool { return t.Phase == phase })
 }
 
+// enteredAt returns when an attempt first entered any of some phases, or zero.
+func enteredAt(u *api.NodeUpgrade, phases ...api.UpgradePhase) time.Time {
+	for _, t := range u.Status.Timeline {
+		if slices.Contains(phases, t.Phase) {
+			return t.At.Time
+		}
+	}
+	return time.Time{}
+}
+
 // notePending stores what only the version step can tell, so that "why" can say it.
 func (p *pass) notePending(m *member, cause *api.Wait, step *api.StepResult) {
 	u := p.edit(m, m.attempt())
@@ -119,7 +131,9 @@ func (p *pass) closeStaleRecord(m *member) bool {
 		cause.Message = "the claim was removed from the node"
 	case u.Spec.Revision != m.pool.Revision:
 		cause.Message = "the target has changed"
-	case m.standing == fleet.AtTarget:
+	case u.Spec.Rollback != "" && p.wayBack(m) == nil:
+		cause.Message = "the node is no longer to be rolled back"
+	case m.standing == fleet.AtTarget && u.Spec.Rollback == "":
 		cause.Message = "the node reached the target by other means"
 	case u.Status.Cause != nil && u.Status.Cause.Reason == api.ReasonVersionUnknown && !m.unread(),
 		u.Status.Cause != nil && u.Status.Cause.Reason == api.ReasonCannotReplace && (!m.pool.inspects() || (m.entry != nil && m.entry.Refusal == nil)),
@@ -141,6 +155,10 @@ func (p *pass) closeStaleRecord(m *member) bool {
 func (p *pass) keepRecords(pl *pool) {
 	if !pl.tended() || pl.Deleting() {
 		return
+	}
+	for _, u := range pl.amended {
+		p.writeRecord(&RecordWrite{Upgrade: u})
+		p.mayWriteFor(fleet.Named(fleet.UpgradeKind, u.Name), pl)
 	}
 	orphans := maps.Clone(pl.history)
 	for _, m := range pl.members {
@@ -199,6 +217,7 @@ func (p *pass) mirror(m *member, c *api.Claim) {
 		}
 	}
 	u.Status.From = c.From
+	p.noteDrain(m, u)
 	if result, _ := p.ApplyRun(c); result != nil && (u.Status.Phase != c.Phase || cause != u.Status.Cause) {
 		u.Status.LastStep = result
 	}

@@ -173,11 +173,14 @@ func (p *pass) drainArrival(o *order) {
 // keepsArrival says why a new node must stay although it is not wanted. One that
 // somebody else is removing is drained all the same.
 func (p *pass) keepsArrival(m *member) *api.Wait {
-	if wait := m.offLimits(); wait != nil && wait.Reason != api.ReasonBeingRemoved {
+	if wait := m.offLimits(); wait != nil && wait.Reason != api.ReasonBeingRemoved && !m.heldBySpec() {
 		return wait
 	}
 	return p.localVolume(m)
 }
+
+// heldBySpec reports whether the member's hold is one of the spec's, which a new node only has by its labels.
+func (m *member) heldBySpec() bool { return m.hold != nil && m.hold.InSpec }
 
 // stopRemoval says why a node that is drained for good must be given back.
 func (m *member) stopRemoval() *api.Wait {
@@ -194,6 +197,8 @@ func (m *member) stopRemoval() *api.Wait {
 		return superseded("the attempt has ended")
 	case m.pool.stop() != nil:
 		return m.pool.stop()
+	case m.pool.calendar.shut != nil:
+		return m.pool.calendar.shut
 	case !s.ready():
 		return &api.Wait{Reason: api.ReasonJoining, Message: "the new node is no longer usable"}
 	}

@@ -32,6 +32,13 @@ func (p *pass) screen(pl *pool) {
 		if (!m.selected && m.claim() == nil) || p.closeStaleRecord(m) {
 			continue
 		}
+		if d, ok := pl.following[n.UID]; ok {
+			m.await(d.hope, d.wait)
+			continue
+		}
+		if p.screenRollback(m) {
+			continue
+		}
 		if h, wait := p.obstacle(m); wait != nil {
 			m.await(h, wait)
 			continue
@@ -51,6 +58,9 @@ func (p *pass) screen(pl *pool) {
 // obstacle says why a member cannot join the queue. It is nil for one that is done.
 func (p *pass) obstacle(m *member) (hope, *api.Wait) {
 	n, pl := m.node, m.pool
+	if cause := m.condemned(); cause != nil {
+		return shelved, cause
+	}
 	if m.standing == fleet.AtTarget && m.claim() == nil {
 		return done, nil
 	}
@@ -67,10 +77,7 @@ func (p *pass) obstacle(m *member) (hope, *api.Wait) {
 		return blocked, &api.Wait{Reason: api.ReasonProvisioning, Message: "the node waits until the provider has finished with an earlier order"}
 	}
 	if wait := m.offLimits(); wait != nil {
-		if wait.Reason == api.ReasonHeld {
-			return shelved, wait
-		}
-		return blocked, wait
+		return m.offLimitsHope(), wait
 	}
 	if m.unread() && (!m.replaces || !m.certain) {
 		return p.awaitVersion(m)
@@ -80,7 +87,7 @@ func (p *pass) obstacle(m *member) (hope, *api.Wait) {
 			return h, wait
 		}
 	}
-	if wait := pl.standstill(); wait != nil {
+	if wait := m.standstill(); wait != nil {
 		return shelved, wait
 	}
 	if m.standing == fleet.Ahead && !pl.Spec.Target.AllowDowngrade {
@@ -113,14 +120,21 @@ func (m *member) offLimits() *api.Wait {
 		return &api.Wait{Reason: api.ReasonUnreadableClaim, Object: n.Ref(), Message: "the node's claim cannot be read: " + n.ClaimError,
 			Remedy: "Use the Refit that wrote it. Or uncordon the node and remove " + api.AnnotationClaim + " and what Refit set: " + strings.Join(lifecycle.Shields(), ", ")}
 	}
-	if key, reason, held := n.Hold(); held {
-		return &api.Wait{Reason: api.ReasonHeld, Object: n.Ref(), Message: fmt.Sprintf("the node is held by %s=%q", key, reason),
-			Remedy: "To release it, run: kubectl annotate node " + n.Name + " " + key + "-"}
+	if m.hold != nil {
+		return &m.hold.Wait
 	}
 	if sign := n.Remover(); sign != "" {
 		return &api.Wait{Reason: api.ReasonBeingRemoved, Object: n.Ref(), Message: "somebody else is removing the node: it has " + sign}
 	}
-	return nil
+	return n.leased
+}
+
+// offLimitsHope leaves a node that is held or leased to a person.
+func (m *member) offLimitsHope() hope {
+	if m.node.ClaimError == "" && (m.hold != nil || m.node.Remover() == "") {
+		return shelved
+	}
+	return blocked
 }
 
 // awaitVersion handles the third answer of the version step: neither "current" nor "outdated".
@@ -168,7 +182,7 @@ func (m *member) rival() *api.Wait {
 // drifting caps the restarts of a node that something keeps changing back.
 func (m *member) drifting() *api.Wait {
 	upgrades := count(m.pool.history[m.node.UID], func(u *api.NodeUpgrade) bool {
-		return u.Status.Phase == api.UpgradeSucceeded && m.pool.counts(u.Spec.Revision, u.Status.Retry)
+		return u.Status.Phase == api.UpgradeSucceeded && u.Spec.Rollback == "" && m.pool.counts(u.Spec.Revision, u.Status.Retry)
 	})
 	if upgrades < patience {
 		return nil

@@ -26,7 +26,7 @@ type usage struct {
 // node counts even if its upgrade has changed the label that selected it.
 func (pl *pool) usage(without *node) usage {
 	vacant := count(pl.swaps, (*swap).vacant)
-	u := usage{down: vacant, working: vacant}
+	u := usage{down: vacant + pl.lingering, working: vacant + pl.lingering}
 	for _, m := range pl.members {
 		n := m.node
 		if n.order != nil {
@@ -85,6 +85,10 @@ func (s *slots) full(m *member, kept int) *api.Wait {
 		limit := pl.limit + u.spare
 		if m.node.shrinks() {
 			limit++
+		}
+		if m.back != nil && m.node.down() {
+			// Borrowed machines have gone with the halt.
+			limit = max(limit, 1)
 		}
 		if u.working < limit && (m.node.down() || u.down < limit) {
 			continue
@@ -147,7 +151,7 @@ func (p *pass) wanted(m *member) bool {
 	}
 	now, then := newSlots(nil), newSlots(m.node)
 	return slices.ContainsFunc(m.pool.queue, func(other *member) bool {
-		if !other.staged || other.awaitsMachine() || other.rank >= rankTimedOut || now.full(other, 0) == nil || then.full(other, 0) != nil {
+		if !other.staged || other.awaitsMachine() || other.deferral.wait != nil || other.rank >= rankTimedOut || now.full(other, 0) == nil || then.full(other, 0) != nil {
 			return false
 		}
 		_, trial, _, wait := p.admit(other)

@@ -71,12 +71,14 @@ func (p *pass) stage(pl *pool) {
 		}
 	}
 	pl.queue = slices.DeleteFunc(pl.queue, p.yieldsToOtherStep)
-	waiting := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return m.staged || p.staging[m.key(api.StepStage)] })
+	unstaged := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return m.staged || p.staging[m.key(api.StepStage)] })
 	if free > 0 {
-		p.order(waiting)
-		slices.SortStableFunc(waiting, func(a, b *member) int { return compareBool(b.isStaging(), a.isStaging()) })
+		p.order(unstaged)
+		slices.SortStableFunc(unstaged, func(a, b *member) int {
+			return cmp.Or(compareBool(b.isStaging(), a.isStaging()), compareBool(a.deferral.wait != nil, b.deferral.wait != nil), cmp.Compare(b.node.weight, a.node.weight))
+		})
 	}
-	for _, m := range waiting {
+	for _, m := range unstaged {
 		if free <= 0 {
 			m.await(moving, &api.Wait{Reason: api.ReasonStaging,
 				Message: fmt.Sprintf("the node waits to be staged; maxStaging is %d", pl.MaxStaging(pl.size))})

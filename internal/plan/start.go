@@ -14,11 +14,12 @@ const readingGrace = 10 * time.Second
 
 // start gives the pool's free slots to the best nodes of its queue.
 func (p *pass) start(pl *pool) {
-	h, wait := p.borrow(pl)
-	if still := pl.standstill(); still != nil {
-		h, wait = shelved, still
-	}
+	loanHope, loanWait := p.borrow(pl)
 	queue := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool {
+		h, wait := loanHope, loanWait
+		if still := m.standstill(); still != nil {
+			h, wait = shelved, still
+		}
 		// A node whose replacement has begun is under way, and a pause lets it finish.
 		held := wait != nil && (m.swap() == nil || pl.stop() != nil)
 		if held && !p.staging[m.key(api.StepStage)] {
@@ -61,9 +62,12 @@ func (p *pass) start(pl *pool) {
 
 // startBest starts at most one node and returns those that have not been weighed since.
 func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*member, rank) {
-	free := newSlots(nil)
+	free, crowded := newSlots(nil), p.crowdTest(pl)
 	ready = slices.DeleteFunc(ready, func(m *member) bool {
 		wait := free.full(m, 0)
+		if wait == nil {
+			wait = crowded(m)
+		}
 		if wait == nil && m.rank != rankEmpty && kept > 0 && free.full(m, kept) != nil {
 			wait = &api.Wait{Reason: api.ReasonGoesLater, Message: "an empty node goes first, and is being staged"}
 		}
@@ -134,7 +138,10 @@ func (p *pass) startAll() {
 // awaitOtherPools keeps a pool from reading as blocked while another pool's
 // nodes may be using the slots, budgets or room that it needs.
 func (p *pass) awaitOtherPools() {
-	contended := []api.Reason{api.ReasonNoSlot, api.ReasonNoRoom, api.ReasonBudgetReserved, api.ReasonBudgetExhausted, api.ReasonLastReplica, api.ReasonControlPlane}
+	contended := []api.Reason{
+		api.ReasonNoSlot, api.ReasonNoRoom, api.ReasonBudgetReserved, api.ReasonBudgetExhausted,
+		api.ReasonLastReplica, api.ReasonControlPlane, api.ReasonMaxConcurrent,
+	}
 	active := slices.DeleteFunc(slices.Clone(p.pools), func(pl *pool) bool {
 		return !pl.busy() && !slices.ContainsFunc(pl.members, func(m *member) bool { return m.hope == moving && m.claim() != nil })
 	})
@@ -165,10 +172,13 @@ func (p *pass) begin(m *member, tenants []lifecycle.Tenant) {
 	}
 	p.charge(m, tenants)
 	m.await(moving, nil)
+	if n.holdsLease {
+		n.leaseFor = m
+	}
 	switch s := m.swap(); {
 	case p.Pending.Engine.Explains:
 	case s != nil:
-		if !n.busy && p.isStored(s) && (pl.Paused() || p.steered(pl)) {
+		if !n.busy && p.isStored(s) && p.steered(pl) {
 			n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record.Spec, api.PurposeRemove))
 		}
 	case m.replaces && p.shrinks(m):
@@ -177,7 +187,7 @@ func (p *pass) begin(m *member, tenants []lifecycle.Tenant) {
 		p.openSwap(m, api.WayDeleteFirst)
 	case !m.reading.Fresh(p.Clock.Now):
 		p.readVersion(m, true)
-	case !n.busy && pl.Guarded() && p.steered(pl) && p.surveyed(pl):
+	case pl.Guarded() && p.takeLeases(m) && !n.busy && p.steered(pl) && p.surveyed(pl):
 		n.wear(p.Begin(pl.Rollout, n.Node, m.attempt(), m.reading.Have, tenants))
 	}
 }

@@ -29,6 +29,7 @@ func (p *pass) report(pl *pool) {
 	}
 	speakers := pl.speakers()
 	for _, m := range speakers {
+		m.wait = m.withRollback(m.wait)
 		if m.trouble != nil {
 			m.wait = m.trouble
 			if !m.node.Claimed() || m.hope != moving {
@@ -37,7 +38,7 @@ func (p *pass) report(pl *pool) {
 				m.hope = overdue
 			}
 		}
-		if s := m.swap(); s == nil || m != s.voice || s.vacant() {
+		if s := m.swap(); (s == nil && m.node.UID != "") || (s != nil && (m != s.voice || s.vacant())) {
 			p.out.Verdicts = append(p.out.Verdicts, Verdict{Rollout: pl.Name, Node: m.node.Name, State: m.state(), Wait: m.wait, Upgrade: m.latest()})
 		}
 	}
@@ -49,22 +50,27 @@ func (p *pass) report(pl *pool) {
 		Nodes: pl.counted(), MaxUnavailable: int32(pl.limit), Failures: int32(pl.failures),
 		MaxSurge: int32(pl.surge), Template: pl.template, LastComplete: pl.Status.LastComplete,
 		Active: pl.active(), Waits: group(speakers, func(m *member) *api.Wait { return m.wait }),
-		Warnings: append(group(pl.members, p.remediationWarning), pl.providerWarnings()...),
+		Warnings: slices.Concat(pl.warnings, group(pl.members, p.skewWarning), group(pl.members, p.remediationWarning), pl.providerWarnings()),
+		Round:    pl.round, Window: pl.calendar.status, Holds: pl.held(),
 	}
 	var cause *api.Wait
 	status.Phase, cause = pl.phase(status)
-	if cause != nil && (cause == pl.trouble || len(speakers) == 0) {
+	if cause != nil && (cause == pl.trouble || len(speakers) == 0 || len(status.Waits) == 0) {
 		status.Waits = []api.WaitGroup{{Wait: *cause}}
 	}
-	if status.Phase == api.RolloutComplete && pl.Status.Phase != api.RolloutComplete {
-		status.LastComplete, status.Failures = new(lifecycle.Stamp(p.Clock.Now)), 0
+	cause = p.afterRollout(pl, &status, cause)
+	if status.Hooks = pl.hooks; status.Phase == api.RolloutComplete {
+		status.Round = nil
+		if pl.Status.Phase != api.RolloutComplete {
+			status.LastComplete, status.Failures = new(lifecycle.Stamp(p.Clock.Now)), 0
+		}
 	}
 	p.writeStatus(pl, status, cause)
 }
 
-// speakers are the pool's members, and the voices of the swaps for which no member speaks.
+// speakers are the pool's members, its own voices, and those of the swaps for which no member speaks.
 func (pl *pool) speakers() []*member {
-	speakers := slices.Clip(pl.members)
+	speakers := slices.Concat(pl.members, pl.voices)
 	for _, s := range pl.swaps {
 		if s.old == nil || (s.ended() && s.Removal == "") {
 			speakers = append(speakers, s.voice)
@@ -93,8 +99,8 @@ func (pl *pool) phase(status api.NodeRolloutStatus) (api.RolloutPhase, *api.Wait
 		best, unsettled = max(best, m.hope), unsettled || m.unsettled
 		if m.hope == overdue && late == nil {
 			late = &api.Wait{Reason: api.ReasonDrainTimeout, Message: fmt.Sprintf("%s is overdue: %s", m.node.Ref(), m.wait.Message), Remedy: m.wait.Remedy}
-			if m.trouble != nil {
-				late = m.trouble
+			if m.trouble != nil || m.wait.Reason == api.ReasonHookFailed || m.wait.Reason == api.ReasonGateUnreadable {
+				late = m.wait
 			}
 		}
 	}
@@ -112,7 +118,11 @@ func (pl *pool) phase(status api.NodeRolloutStatus) (api.RolloutPhase, *api.Wait
 		return api.RolloutProgressing, late
 	case stuck >= 0:
 		return api.RolloutBlocked, pl.swaps[stuck].Stuck
-	case len(pl.members) == 0 && pl.halted():
+	case best == waiting:
+		return api.RolloutWaiting, nil
+	case pl.Rollback() != "" && !pl.Aborted() && pl.rollbackFailed == nil:
+		return pl.rollbackPhase(best)
+	case !pl.Aborted() && (pl.hooks.Failure != nil || (len(pl.members) == 0 && pl.halted())):
 		return api.RolloutHalted, still
 	case len(pl.members) == 0 && !pl.upgradedAny():
 		return api.RolloutBlocked, pl.noNodes()
@@ -122,7 +132,7 @@ func (pl *pool) phase(status api.NodeRolloutStatus) (api.RolloutPhase, *api.Wait
 		return api.RolloutAborted, still
 	case pl.halted():
 		return api.RolloutHalted, still
-	case pl.Paused():
+	case pl.paused():
 		return api.RolloutPaused, still
 	case still != nil:
 		return api.RolloutBlocked, still
@@ -209,6 +219,9 @@ func group(members []*member, waitOf func(*member) *api.Wait) []api.WaitGroup {
 			index[w], urgency[w], groups = len(groups), m.urgency(w), append(groups, api.WaitGroup{Wait: w})
 		}
 		g := &groups[index[w]]
+		if m.node.Name == "" {
+			continue
+		}
 		if g.Count++; len(g.Nodes) < maxGroupNodes {
 			g.Nodes = append(g.Nodes, m.node.Name)
 		}
@@ -240,7 +253,8 @@ func (p *pass) writeStatus(pl *pool, status api.NodeRolloutStatus, cause *api.Wa
 		return
 	}
 	object := fleet.Named(fleet.StatusKind, pl.Name)
-	news := old.Phase != status.Phase || old.Revision != status.Revision || old.ObservedGeneration != status.ObservedGeneration || old.ObservedRequest != status.ObservedRequest
+	news := old.Phase != status.Phase || old.Revision != status.Revision || old.ObservedGeneration != status.ObservedGeneration || old.ObservedRequest != status.ObservedRequest ||
+		!equality.Semantic.DeepEqual(old.Round, status.Round) || !equality.Semantic.DeepEqual(old.Hooks, status.Hooks)
 	if ok, _ := p.writable(object); ok && (news || p.Clock.Reached(p.Pending.Writes[object].At.Add(statusEvery))) {
 		p.out.Rollouts = append(p.out.Rollouts, RolloutWrite{Rollout: pl.Rollout, Status: &status})
 	}
@@ -269,7 +283,7 @@ func (p *pass) conditions(pl *pool, status api.NodeRolloutStatus, cause *api.Wai
 	progress := fmt.Sprintf("%d of %d nodes are at the target", status.Nodes.Current, status.Nodes.Total)
 	stalled := cause != nil && cause.Reason != api.ReasonPaused && cause.Reason != api.ReasonStaleView
 	set(api.ConditionReady, status.Phase == api.RolloutComplete, phase, progress)
-	set(api.ConditionReconciling, status.Phase == api.RolloutProgressing && !stalled, phase, "")
+	set(api.ConditionReconciling, (status.Phase == api.RolloutProgressing || status.Phase == api.RolloutWaiting) && !stalled, phase, "")
 	if stalled {
 		set(api.ConditionStalled, true, string(cause.Reason), cause.Message)
 	} else {

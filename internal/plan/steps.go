@@ -3,8 +3,6 @@ package plan
 import (
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/lifecycle"
@@ -79,13 +77,10 @@ func (m *member) step(step api.Step, tag string) Step {
 		spec, from = c.NodeUpgradeSpec, c.From
 	}
 	script, timeout := m.pool.Script(step)
-	return Step{Key: m.key(step), Tag: tag, Script: script, Timeout: timeout, Urgent: true, Env: []string{
-		"REFIT_NODE=" + n.Name,
-		"REFIT_ADDRESS=" + n.Address,
-		"REFIT_ZONE=" + n.Labels[corev1.LabelTopologyZone],
-		"REFIT_VERSION=" + fleet.Headline(spec.Target, spec.Target),
-		"REFIT_PREVIOUS_VERSION=" + fleet.Headline(from, spec.Target),
-		"REFIT_BOOT_ID=" + n.BootID,
-		"REFIT_REQUEST_ID=" + fleet.AttemptID(spec) + "-" + string(step),
-	}}
+	values, key := fleet.AttemptValues(spec, from, n.Node), m.key(step)
+	values.RequestID += "-" + string(step)
+	if step == api.StepRollback {
+		key.Step = api.StepApply
+	}
+	return Step{Key: key, Name: step, Tag: tag, Script: script, Timeout: timeout, Urgent: true, Env: values.Env()}
 }

@@ -34,6 +34,7 @@ type Outcome struct {
 var stepVariables = []string{
 	"REFIT_NODE", "REFIT_ADDRESS", "REFIT_ZONE", "REFIT_VERSION",
 	"REFIT_PREVIOUS_VERSION", "REFIT_BOOT_ID", "REFIT_REQUEST_ID", "REFIT_PROVIDER_ID",
+	"REFIT_ROLLOUT", "REFIT_HOOK", "REFIT_OUTCOME", "REFIT_NEW_NODE",
 }
 
 // environment adds Env to what the step inherits. A step variable is never

@@ -39,7 +39,17 @@ func Preview(r *fleet.Rollout, pool []*fleet.Node, now time.Time) string {
 	}
 	p.line(1, "Limits:  maxUnavailable %d of %d%s, maxFailures %d, drain timeout %s then %s",
 		r.MaxUnavailable(len(pool)), len(pool), surge, r.MaxFailures, r.DrainTimeout, r.Drain.OnTimeout)
+	previewSteering(&p, r, len(pool))
 	return p.String()
+}
+
+// PreviewPolicy says what a RolloutPolicy asks of all rollouts.
+func PreviewPolicy(spec api.RolloutPolicySpec) string {
+	limit := "not set"
+	if spec.MaxConcurrent != nil {
+		limit = fmt.Sprint(*spec.MaxConcurrent)
+	}
+	return fmt.Sprintf("RolloutPolicy: maxConcurrent %s, paused %t, %d freezes\n", limit, spec.Paused, len(spec.Freezes))
 }
 
 func procedure(r *fleet.Rollout) string {

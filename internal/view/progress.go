@@ -25,6 +25,11 @@ type told struct {
 	object  string
 }
 
+// lasting are the waits that need no person, and yet can be long.
+var lasting = []api.Reason{
+	api.ReasonPodProtected, api.ReasonStaleView, api.ReasonSoaking, api.ReasonOutsideWindow, api.ReasonFrozen, api.ReasonAfter, api.ReasonGate, api.ReasonStandIn,
+}
+
 // NewProgress starts from the present: attempts that have ended are not news.
 func NewProgress(f *fleet.Fleet) *Progress {
 	p := &Progress{phases: map[string]api.UpgradePhase{}, told: map[told]bool{}}
@@ -85,7 +90,10 @@ func (p *Progress) trouble(out *page, r *fleet.Rollout, stamp string) {
 			// Its cause is only in its message.
 			g.Object = g.Message
 		}
-		if (g.Reason == api.ReasonPodProtected || g.Reason == api.ReasonStaleView) && p.first(r.Name, g.Wait) {
+		if g.Reason == api.ReasonSoaking {
+			g.Object = g.Message
+		}
+		if slices.Contains(lasting, g.Reason) && p.first(r.Name, g.Wait) {
 			out.line(0, "%s  %s  waits: %s", stamp, r.Name, g.Message)
 		}
 	}
@@ -100,6 +108,9 @@ func (p *Progress) first(subject string, w api.Wait) bool {
 
 func headline(f *fleet.Fleet, r *fleet.Rollout, u *api.NodeUpgrade) string {
 	phase, replacement := u.Status.Phase, u.Status.Replacement
+	if u.Spec.Rollback != "" {
+		return fmt.Sprintf("%s  rollback %s", u.Spec.Node, phase)
+	}
 	if replacement == nil {
 		return fmt.Sprintf("%s  %s%s", u.Spec.Node, phase, tally(f, r, phase))
 	}

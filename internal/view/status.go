@@ -30,6 +30,10 @@ type Rollout struct {
 	Target  api.Target `json:"target"`
 	Paused  bool       `json:"paused"`
 	Aborted bool       `json:"aborted"`
+	// RolledBack means that its target is refused.
+	RolledBack bool `json:"rolledBack"`
+	// Stages is how many its spec has.
+	Stages int `json:"stages,omitempty"`
 	// Deleting means that it was deleted, and its temporary changes are not undone yet.
 	Deleting bool `json:"deleting"`
 	api.NodeRolloutStatus
@@ -37,7 +41,10 @@ type Rollout struct {
 
 // NewRollout describes a rollout.
 func NewRollout(r *fleet.Rollout) Rollout {
-	return Rollout{Name: r.Name, Target: r.Spec.Target, Paused: r.Paused(), Aborted: r.Aborted(), Deleting: r.Deleting(), NodeRolloutStatus: r.Status}
+	return Rollout{
+		Name: r.Name, Target: r.Spec.Target, Paused: r.Paused(), Aborted: r.Aborted(), RolledBack: r.Rollback() != "",
+		Stages: len(r.Spec.Stages), Deleting: r.Deleting(), NodeRolloutStatus: r.Status,
+	}
 }
 
 // Text is the status for a terminal.
@@ -76,6 +83,8 @@ func (r Rollout) write(p *page, now time.Time) {
 	switch {
 	case r.Aborted && r.Phase != api.RolloutAborted:
 		phase += " (aborted)"
+	case r.RolledBack && r.Phase != api.RolloutRolledBack:
+		phase += " (rolling back)"
 	case r.Paused && r.Phase != api.RolloutPaused:
 		phase += " (paused)"
 	}
@@ -89,6 +98,7 @@ func (r Rollout) write(p *page, now time.Time) {
 	if r.MaxSurge > 0 || r.Nodes.Surge > 0 {
 		p.line(1, "Surge:  %d new machines, maxSurge is %d", r.Nodes.Surge, r.MaxSurge)
 	}
+	r.writeSteering(p, now)
 	for _, n := range r.Active {
 		p.line(1, "%s: %s for %s", n.Name, n.Phase, duration.HumanDuration(now.Sub(n.Since.Time)))
 	}

@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"slices"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
@@ -83,7 +84,13 @@ func recordedWait(u *api.NodeUpgrade, node *fleet.Node, decided *api.Wait, engin
 func engineWait(r *fleet.Rollout, node *fleet.Node) *api.Wait {
 	for _, g := range r.Status.Waits {
 		named := len(g.Nodes) > 0 && g.Nodes[0] == node.Name
-		if g.Reason == api.ReasonStaleView || (g.Reason == api.ReasonWriteFailed && named) || (g.Reason == api.ReasonProviderError && node.Labels[api.LabelState] != string(api.NodeCurrent)) {
+		outdated := node.Labels[api.LabelState] == string(api.NodeOutdated)
+		switch {
+		case g.Reason == api.ReasonStaleView, g.Reason == api.ReasonWriteFailed && named,
+			g.Reason == api.ReasonProviderError && node.Labels[api.LabelState] != string(api.NodeCurrent):
+			return &g.Wait
+		case g.Reason != api.ReasonGateUnreadable && g.Reason != api.ReasonHookFailed && g.Reason != api.ReasonGate:
+		case slices.Contains(g.Nodes, node.Name), outdated && int(g.Count) > len(g.Nodes):
 			return &g.Wait
 		}
 	}

@@ -1,0 +1,188 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+// wayBack is a rollback that is due.
+type wayBack struct {
+	// request is the attempt's spec.rollback, and to its target. That is zero if it is not known.
+	request string
+	to      api.Versions
+	// cause is the failure that an automatic one follows.
+	cause *api.Wait
+}
+
+// wayBack returns the member's rollback, if a person has asked for one or the node has failed verification.
+func (p *pass) wayBack(m *member) *wayBack {
+	pl := m.pool
+	back := &wayBack{request: pl.Rollback()}
+	if back.request == "" {
+		if pl.InPlace.Steps.Rollback == "" || pl.failures == 0 {
+			return nil
+		}
+		phase, cause := m.outcome()
+		unverified := []api.Reason{api.ReasonVerifyTimeout, api.ReasonWrongVersion, api.ReasonGateFailed}
+		if phase != api.UpgradeFailed || cause == nil || !slices.Contains(unverified, cause.Reason) || p.makesGood(m, cause) {
+			return nil
+		}
+		back.request, back.cause = api.RollbackAutomatic, cause
+	}
+	// A second attempt may have begun from the very version that is refused.
+	var first *api.NodeUpgrade
+	for _, u := range pl.history[m.node.UID] {
+		switch {
+		case u.Spec.Revision != pl.Revision:
+			first = nil
+		case u.Spec.Rollback != "" && u.Status.Phase == api.UpgradeSucceeded:
+			first = nil
+		case u.Spec.Rollback == "" && first == nil && restarted(u):
+			first = u
+		}
+	}
+	if first == nil || !m.selected || pl.Aborted() ||
+		fleet.Describe(m.reading.Have, first.Spec.Target) == fleet.Describe(first.Status.From, first.Spec.Target) {
+		return nil
+	}
+	if to, known := fleet.Project(first.Status.From, first.Spec.Target); known {
+		back.to = to
+	}
+	return back
+}
+
+// restarted reports whether an attempt in place has come as far as its restart.
+func restarted(u *api.NodeUpgrade) bool {
+	return u.Status.Replacement == nil && (!enteredAt(u, api.UpgradeRestarting, api.UpgradeVerifying, api.UpgradeSettling).IsZero() ||
+		(entered(u, api.UpgradeDraining) && entered(u, api.UpgradeSucceeded)))
+}
+
+// screenRollback sorts out a member that is to go back, and reports whether it is one.
+func (p *pass) screenRollback(m *member) bool {
+	if wait := m.irreversible(); wait != nil {
+		m.await(shelved, wait)
+		return true
+	}
+	if m.back = p.wayBack(m); m.back == nil {
+		return false
+	}
+	if h, wait := p.rollbackObstacle(m); wait != nil {
+		m.await(h, wait)
+		return true
+	}
+	m.replaces, m.tenants = false, p.Survey(m.pool.Rollout, m.node.Node, p.Fleet.PodsOn(m.node.Name))
+	m.staged, m.rank = true, p.rankOf(m)
+	m.pool.queue = append(m.pool.queue, m)
+	return true
+}
+
+func (p *pass) rollbackObstacle(m *member) (hope, *api.Wait) {
+	pl := m.pool
+	cannot := func(message, remedy string) (hope, *api.Wait) {
+		return shelved, &api.Wait{Reason: api.ReasonCannotRollBack, Message: message, Remedy: remedy}
+	}
+	switch u := m.latest(); {
+	case u.Spec.Rollback == m.back.request && pl.current(u) && (u.Status.Phase == api.UpgradeFailed || u.Status.Phase == api.UpgradeSkipped):
+		return shelved, pl.rollbackFailure(u.Status.Cause)
+	case pl.InPlace.Steps.Rollback == "":
+		return cannot("the rollout has no rollback step", "Add inPlace.steps.rollback, or give the old version as the target, with allowDowngrade.")
+	case m.back.to == api.Versions{}:
+		return cannot("what the node ran before is not on record", "Give the old version as the target, with allowDowngrade.")
+	case m.offLimits() != nil:
+		return m.offLimitsHope(), m.offLimits()
+	case m.standstill() != nil:
+		return shelved, m.standstill()
+	case m.unread():
+		return p.awaitVersion(m)
+	}
+	return p.rivalry(m)
+}
+
+// irreversible names the template to restore for a node that the refused revision has made.
+func (m *member) irreversible() *api.Wait {
+	pl := m.pool
+	if pl.Rollback() == "" || m.claim() != nil {
+		return nil
+	}
+	u := pl.maker(m.node.UID)
+	if u == nil || u.Spec.Revision != pl.Revision || u.Status.Replacement.Removal == "" {
+		return nil
+	}
+	return &api.Wait{Reason: api.ReasonCannotRollBack, Object: "provider " + string(u.Status.Replacement.Provider),
+		Message: "the node is a new machine, and only the old template brings back what it replaced; of that one the rollout found: " + u.Status.Replacement.Outdated,
+		Remedy:  "Restore that template at the provider, and make the target match it. Refit then replaces the node again."}
+}
+
+func (pl *pool) rollbackFailure(cause *api.Wait) *api.Wait {
+	cause = cmp.Or(cause, &api.Wait{})
+	return &api.Wait{Reason: api.ReasonCannotRollBack, Object: cause.Object, Message: "a rollback has failed: " + cause.Message,
+		Remedy: "Fix the cause, then run: refit rollback " + pl.Name}
+}
+
+// failedRollback returns the failure that stops further rollbacks, if there is one.
+func (pl *pool) failedRollback() *api.Wait {
+	request := cmp.Or(pl.Rollback(), api.RollbackAutomatic)
+	for _, m := range pl.members {
+		if c := m.claim(); c != nil && c.Rollback == request && c.Phase == api.UpgradeFailed && pl.counts(c.Revision, c.Retry) {
+			return pl.rollbackFailure(c.Cause)
+		}
+		if u := m.latest(); u != nil && u.Spec.Rollback == request && u.Status.Phase == api.UpgradeFailed && pl.current(u) {
+			return pl.rollbackFailure(u.Status.Cause)
+		}
+	}
+	return nil
+}
+
+// stopRollback says why a node that is drained in order to go back must be given back as it is.
+func (m *member) stopRollback() *api.Wait {
+	switch c, pl := m.node.Claim, m.pool; {
+	case pl.Aborted():
+		return pl.stop()
+	case c.Revision != pl.Revision || !m.selected:
+		return superseded("the target or the pool has changed")
+	case c.Rollback != api.RollbackAutomatic && pl.Rollback() == "":
+		return superseded("the rollback was called off")
+	case pl.rollbackFailed != nil:
+		return pl.rollbackFailed
+	case !c.Quarantined && pl.calendar.shut != nil:
+		return pl.calendar.shut
+	}
+	return m.offLimits()
+}
+
+// withRollback adds to a failure what has become of the node's rollback.
+func (m *member) withRollback(wait *api.Wait) *api.Wait {
+	var cause api.Wait
+	switch u, forward := m.latest(), m.latestForward(); {
+	case m.back != nil && m.back.cause != nil && (m.claim() == nil || m.claim().Phase.Ended()):
+		cause = *m.back.cause
+		if wait == nil {
+			cause.Message += "; the node is about to be rolled back"
+		} else {
+			cause.Message, cause.Remedy = cause.Message+"; its rollback waits: "+wait.Message, cmp.Or(wait.Remedy, cause.Remedy)
+		}
+	case wait != nil && u != forward && forward != nil && u.Status.Phase == api.UpgradeSucceeded && forward.Status.Cause != nil && *wait == *forward.Status.Cause:
+		cause = *wait
+		cause.Message += "; the node was rolled back to " + fleet.Describe(u.Spec.Target, u.Spec.Target)
+		cause.Remedy = "Fix the cause, then give a new target, or run: refit retry " + m.pool.Name
+	default:
+		return wait
+	}
+	return &cause
+}
+
+// rollbackPhase sums up a pool whose revision is refused, and in which nothing moves.
+func (pl *pool) rollbackPhase(best hope) (api.RolloutPhase, *api.Wait) {
+	for _, m := range pl.members {
+		if m.wait != nil && m.hope == best && (m.back != nil || m.wait.Reason == api.ReasonCannotRollBack) {
+			if best == blocked {
+				return api.RolloutBlocked, m.wait
+			}
+			return api.RolloutIncomplete, m.wait
+		}
+	}
+	return api.RolloutRolledBack, pl.stop()
+}

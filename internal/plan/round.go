@@ -1,0 +1,232 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
+)
+
+// keepRound opens a round when a node is outdated. The status closes it.
+func (p *pass) keepRound(pl *pool) {
+	if r := pl.round; r != nil && (r.Revision != pl.Revision || pl.Rollback() != "") {
+		pl.round = nil
+	}
+	outdated := func(m *member) bool { return m.selected && m.node.order == nil && m.standing >= fleet.Behind }
+	if pl.round == nil && pl.stop() == nil && slices.ContainsFunc(pl.members, outdated) {
+		now := lifecycle.Stamp(p.Clock.Now)
+		pl.round = &api.Round{
+			ID: fleet.Digest(string(pl.UID), pl.Revision, fmt.Sprint(now.UnixMicro())), Revision: pl.Revision,
+			Started: now, Stage: 1, StageStarted: now, State: api.StageUpgrading, Since: now,
+		}
+	}
+}
+
+// keepStage takes the round through its stages, and the members of later ones out of the queue.
+func (p *pass) keepStage(pl *pool) {
+	if !pl.executes {
+		return
+	}
+	p.keepRound(pl)
+	r, stages := pl.round, pl.Spec.Stages
+	if r == nil || len(stages) == 0 {
+		return
+	}
+	var d deferral
+	for int(r.Stage) <= len(stages) && !pl.holdsRest() {
+		finished := false
+		if finished, d = p.workStage(pl, int(r.Stage)-1); !finished {
+			break
+		}
+		r.Stage, r.StageStarted, r.Approval, r.State = r.Stage+1, lifecycle.Stamp(p.Clock.Now), "", ""
+		p.enterState(r, api.StageUpgrading)
+	}
+	if d.wait != nil {
+		pl.speak("", d.hope, d.wait)
+	}
+	if stored := pl.Status.Round; d.wait == nil && !p.Pending.Engine.Explains && (stored == nil || stored.ID != r.ID || stored.Stage != r.Stage) {
+		d = deferral{moving, &api.Wait{Reason: api.ReasonLaterStage, Message: fmt.Sprintf("stage %d is about to begin", r.Stage)}}
+	}
+	p.holdRest(pl)
+	pl.queue = slices.DeleteFunc(pl.queue, func(m *member) bool {
+		switch {
+		case !m.ordinary():
+			return false
+		case m.hold != nil:
+			m.await(shelved, &m.hold.Wait)
+		case d.wait != nil:
+			m.await(d.hope, d.wait)
+		case !pl.admits(m):
+			m.await(blocked, pl.laterStage())
+		default:
+			return false
+		}
+		return true
+	})
+}
+
+func (p *pass) enterState(r *api.Round, state api.StageState) {
+	if r.State != state {
+		r.State, r.Since, r.Unready = state, lifecycle.Stamp(p.Clock.Now), nil
+	}
+	if state == api.StageUpgrading {
+		r.Seeds = nil
+	}
+}
+
+func (pl *pool) laterStage() *api.Wait {
+	return &api.Wait{Reason: api.ReasonLaterStage, Message: fmt.Sprintf("the node comes after stage %d of %d", pl.round.Stage, len(pl.Spec.Stages))}
+}
+
+// named reports whether one of the first stages has chosen the member by name or by label.
+func (pl *pool) named(m *member, stages int) bool {
+	for i, s := range pl.Spec.Stages[:min(stages, len(pl.Spec.Stages))] {
+		if s.UpTo == nil && pl.InStage(i, m.node.Node) {
+			return true
+		}
+	}
+	return false
+}
+
+// admits reports whether the present stage may take the member, its number aside.
+func (pl *pool) admits(m *member) bool {
+	stage := int(pl.round.Stage)
+	return stage > len(pl.Spec.Stages) || pl.InStage(stage-1, m.node.Node) || pl.named(m, stage)
+}
+
+// holdsRest reports whether a stage that holds the rest has finished.
+func (pl *pool) holdsRest() bool {
+	finished := pl.Spec.Stages[:min(int(pl.round.Stage)-1, len(pl.Spec.Stages))]
+	return slices.ContainsFunc(finished, func(s api.Stage) bool { return s.HoldRest })
+}
+
+func (p *pass) holdRest(pl *pool) {
+	if !pl.holdsRest() {
+		return
+	}
+	last := 1 + slices.IndexFunc(pl.Spec.Stages, func(s api.Stage) bool { return s.HoldRest })
+	hold := &fleet.Hold{Why: fmt.Sprintf("holdRest of stage %d", last), Wait: api.Wait{Reason: api.ReasonHeld,
+		Message: fmt.Sprintf("the node is held because stage %d holds the rest", last), Remedy: "Add the node to a stage that names nodes, or remove holdRest."}}
+	for _, m := range pl.members {
+		if m.candidate() && m.claim() == nil && m.ordinary() && !pl.named(m, last) {
+			m.hold = hold
+		}
+	}
+}
+
+// candidate reports whether the round has yet to upgrade the member, whether or not the rollout moves now.
+func (m *member) candidate() bool {
+	phase, _ := m.outcome()
+	newer := m.standing == fleet.Ahead && !m.pool.Spec.Target.AllowDowngrade
+	return m.selected && m.node.order == nil && m.standing != fleet.AtTarget && m.hold == nil && !newer &&
+		phase != api.UpgradeSkipped && (phase != api.UpgradeFailed || m.replaces && m.swap() == nil && m.failedInPlace() != nil && m.latest().Status.Replacement == nil)
+}
+
+// workStage reports whether a stage has finished. If its nodes are done and it has not, the rest waits for the deferral.
+func (p *pass) workStage(pl *pool, i int) (bool, deferral) {
+	r, stage := pl.round, pl.Spec.Stages[i]
+	left := slices.ContainsFunc(pl.members, (*member).candidate)
+	own := slices.ContainsFunc(pl.members, func(m *member) bool { return m.candidate() && pl.admits(m) })
+	if pl.stop() != nil || len(pl.engaged())+len(pl.following) > 0 || (own && (stage.UpTo == nil || pl.quota() > 0)) {
+		p.enterState(r, api.StageUpgrading)
+		r.Approval = ""
+		return false, deferral{}
+	}
+	subjects := pl.upgraded(r.StageStarted.Time)
+	proven := func(m *member) bool { return m.selected && m.standing == fleet.AtTarget && pl.InStage(i, m.node.Node) }
+	if left && stage.UpTo == nil && len(subjects) == 0 && !slices.ContainsFunc(pl.members, proven) {
+		return false, deferral{blocked, &api.Wait{Reason: api.ReasonEmptyStage, Object: "noderollout " + pl.Name,
+			Message: fmt.Sprintf("stage %d chooses no node of the pool that can be upgraded, so it would prove nothing", i+1),
+			Remedy:  "Correct its selector or names, or release its nodes."}}
+	}
+	if r.Approval = ""; left && stage.Approval == api.ApprovalManual {
+		// It holds only strings, numbers and durations, so it always encodes.
+		spec, _ := json.Marshal(stage)
+		r.Approval = fmt.Sprintf("stage%d-%s", i+1, fleet.Digest(r.ID, pl.Retry(), string(spec)))
+	}
+	if stage.Soak != nil && stage.Soak.Duration > 0 && len(subjects) > 0 && r.State != api.StageAwaitingApproval {
+		if d := p.soak(pl, stage, subjects); d.wait != nil {
+			return false, d
+		}
+	}
+	if r.Approval == "" || pl.Approved(r.Approval) {
+		return true, deferral{}
+	}
+	p.enterState(r, api.StageAwaitingApproval)
+	return false, deferral{shelved, &api.Wait{Reason: api.ReasonAwaitingApproval, Object: "noderollout " + pl.Name,
+		Message: fmt.Sprintf("stage %d of %d is done, and waits for an approval", i+1, len(pl.Spec.Stages)),
+		Remedy:  "Run: refit approve " + pl.Name + ", or add " + r.Approval + " to spec.approvals."}}
+}
+
+// subject is a node that the round has upgraded or made, and the record of that.
+type subject struct {
+	record *api.NodeUpgrade
+	// members are those that have come of it. A node that was not replaced because the pool shrank has none.
+	members []*member
+}
+
+// upgraded returns the upgrades that have succeeded since some time, or whose later failure
+// has been forgiven. Those whose nodes have gone are left out: they can prove nothing.
+func (pl *pool) upgraded(since time.Time) []subject {
+	var subjects []subject
+	members := map[*api.NodeUpgrade][]*member{}
+	for _, m := range pl.members {
+		if u := cmp.Or(pl.last(m.node.UID), pl.maker(m.node.UID)); m.node.order == nil && m.standing <= fleet.Unread {
+			members[u] = append(members[u], m)
+		}
+	}
+	for uid, attempts := range pl.history {
+		u := attempts[len(attempts)-1]
+		shrank := u.Status.Replacement != nil && u.Status.Replacement.Way == api.WayShrink
+		if at := enteredAt(u, api.UpgradeSucceeded); uid != "" && u.Spec.Revision == pl.Revision && u.Spec.Rollback == "" && !at.Before(since) &&
+			(u.Status.Phase == api.UpgradeSucceeded || !pl.current(u)) && (shrank || len(members[u]) > 0) {
+			subjects = append(subjects, subject{u, members[u]})
+		}
+	}
+	slices.SortFunc(subjects, func(a, b subject) int { return cmp.Compare(a.record.Name, b.record.Name) })
+	return subjects
+}
+
+// quota is how many more nodes a stage that gives a number may start.
+func (pl *pool) quota() int {
+	taken := pl.engaged()
+	for _, s := range pl.upgraded(pl.round.Started.Time) {
+		taken[s.record.Spec.NodeUID] = ""
+	}
+	return pl.StageSize(int(pl.round.Stage)-1, pl.size) - len(taken)
+}
+
+// limitToStage leaves no more in the queue than the stage may take, so that no others are staged.
+func (p *pass) limitToStage(pl *pool, stuck func(*member) bool) {
+	r := pl.round
+	if r == nil || int(r.Stage) > len(pl.Spec.Stages) || pl.Spec.Stages[r.Stage-1].UpTo == nil || pl.holdsRest() {
+		return
+	}
+	queue := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return !m.ordinary() })
+	quota := max(pl.quota()-count(pl.queue, func(m *member) bool { return m.node.Requested() && m.swap() == nil }), 0)
+	if quota >= len(queue) {
+		return
+	}
+	if quota > 0 {
+		p.order(queue)
+		begun := func(m *member) bool { return m.latest() != nil && !m.latest().Status.Phase.Ended() }
+		slices.SortStableFunc(queue, func(a, b *member) int {
+			return cmp.Or(compareBool(a.deferral.wait != nil, b.deferral.wait != nil), cmp.Compare(b.node.weight, a.node.weight), compareBool(!begun(a), !begun(b)))
+		})
+		// The stage must have one node that can start, if there is any.
+		if i := slices.IndexFunc(queue, func(m *member) bool { return !stuck(m) }); i >= quota {
+			queue[quota-1], queue[i] = queue[i], queue[quota-1]
+		}
+	}
+	later := map[*member]bool{}
+	for _, m := range queue[quota:] {
+		m.await(blocked, pl.laterStage())
+		later[m] = true
+	}
+	pl.queue = slices.DeleteFunc(pl.queue, func(m *member) bool { return later[m] })
+}

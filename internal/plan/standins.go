@@ -1,0 +1,62 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
+)
+
+// keepStandIns creates the extra pods that drains have asked for, and evicts those that have served.
+func (p *pass) keepStandIns() {
+	for _, name := range slices.SortedFunc(maps.Keys(p.StandIns), compareNames) {
+		p.out.StandIns = append(p.out.StandIns, p.StandIns[name])
+	}
+	for object, w := range p.Pending.Writes {
+		if object.Kind == fleet.PodKind && w.InFlight {
+			for _, pl := range p.pools {
+				pl.leftovers = pl.leftovers || (pl.Drain.MakeBeforeBreak && pl.Guarded())
+			}
+		}
+	}
+	for _, pod := range p.Fleet.StandIns() {
+		pl := p.poolNamed(pod.Labels[api.LabelRollout])
+		if pl != nil && !pl.tended() {
+			continue
+		}
+		h, wait := p.keepStandIn(pl, pod)
+		if pl != nil {
+			pl.leftovers = true
+			pl.speak("", h, wait)
+		}
+	}
+}
+
+// keepStandIn sees to one stand-in. Its pool is nil if the rollout is gone.
+func (p *pass) keepStandIn(pl *pool, pod *fleet.Pod) (hope, *api.Wait) {
+	awaited := slices.ContainsFunc(p.draining, func(m *member) bool {
+		return slices.ContainsFunc(m.tenants, func(t lifecycle.Tenant) bool {
+			return p.Fleet.WorkloadOf(t.Pod).UID == pod.StandsIn() && p.GetsStandIn(m.pool.Rollout, t)
+		})
+	})
+	if (awaited && !pod.Finished()) || pod.Terminating() {
+		if pod.Terminating() && !p.Clock.Reached(pod.Deadline) {
+			return moving, nil
+		}
+		return done, nil
+	}
+	workload, late := p.Workloads.Get(pod.StandsIn()), pl != nil && p.overdue(pl, pod.Created)
+	wait := &api.Wait{Reason: api.ReasonStandIn, Object: pod.Ref(), Message: "the extra " + pod.Ref() + " stays until its Deployment's own pods are ready"}
+	if !pod.Ready || count(workload.Pods, p.Ledger.Serving) >= workload.Replicas || (late && pl.Aborted()) {
+		last := p.Dismiss(pod)
+		wait.Message = "the extra " + pod.Ref() + " is being evicted" + colon(last.Message)
+		late = late && last.Tries >= patience
+	}
+	if late {
+		wait.Remedy = "Find out why the Deployment's pods are not ready, or delete the extra one."
+		return blocked, wait
+	}
+	return moving, wait
+}
