@@ -127,7 +127,7 @@ var shapeFaults = []fault{
 	{"field in the wrong place", edit("    onTimeout", "  onTimeout"),
 		"21: spec.onTimeout: unknown field: it belongs under spec.drain"},
 	{"unknown field", edit("version: ./", "reboot: ./"),
-		"15: spec.inPlace.steps.reboot: unknown field: the fields here are apply, stage and version"},
+		"15: spec.inPlace.steps.reboot: unknown field: the fields here are apply, rollback, stage and version"},
 	{"unknown metadata", edit("  name: workers", "  name: workers\n  lables: {}"),
 		"5: metadata.lables: unknown field: did you mean labels?"},
 	{"no metadata", edit("metadata:\n  name: workers\n", ""),

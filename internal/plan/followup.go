@@ -48,6 +48,9 @@ func (p *pass) followUp(pl *pool) {
 	var due []*api.NodeUpgrade
 	for _, attempts := range pl.history {
 		u := attempts[len(attempts)-1]
+		if pl.awaitsSuccessors(u) {
+			p.noteUnsteady(u)
+		}
 		if u.Status.AfterNodeDue || pl.awaitsSuccessors(u) || (u.Status.Replacement != nil && pl.condemnation(u) != nil) {
 			due = append(due, u)
 		}
@@ -89,15 +92,29 @@ func (p *pass) linger(pl *pool, u *api.NodeUpgrade) {
 }
 
 func (pl *pool) awaitsSuccessors(u *api.NodeUpgrade) bool {
-	return len(u.Status.Moved) > 0 && u.Status.Phase == api.UpgradeSucceeded && u.Spec.Revision == pl.Revision && !pl.closed(u) && !pl.Aborted() && pl.Rollback() == ""
+	phase := u.Status.Phase
+	return len(u.Status.Moved) > 0 && (phase == api.UpgradeSucceeded || (!phase.Ended() && !drainedAt(u).IsZero())) &&
+		u.Spec.Revision == pl.Revision && !pl.closed(u) && !pl.Aborted() && pl.Rollback() == ""
+}
+
+func drainedAt(u *api.NodeUpgrade) time.Time {
+	return enteredAt(u, api.UpgradeRestarting, api.UpgradeRemoving, api.UpgradeVerifying, api.UpgradeSucceeded)
+}
+
+// noteUnsteady finds the workloads whose next drain must wait for the successors of this one's pods.
+func (p *pass) noteUnsteady(u *api.NodeUpgrade) {
+	for _, moved := range u.Status.Moved {
+		if problem := p.successorProblem(u, moved); problem != "" {
+			p.unsteady[moved.UID] = gateWait(api.GateSuccessors, problem)
+		}
+	}
 }
 
 func (p *pass) awaitSuccessors(pl *pool, u *api.NodeUpgrade) deferral {
-	drained := cmp.Or(enteredAt(u, api.UpgradeRestarting, api.UpgradeRemoving), enteredAt(u, api.UpgradeSucceeded))
 	var first string
 	for _, moved := range u.Status.Moved {
-		if problem := p.successorProblem(moved, drained.Add(successorLag)); problem != "" {
-			first, p.unsteady[moved.UID] = cmp.Or(first, problem), gateWait(api.GateSuccessors, problem)
+		if p.unsteady[moved.UID] != nil {
+			first = cmp.Or(first, p.successorProblem(u, moved))
 		}
 	}
 	switch {
@@ -111,8 +128,8 @@ func (p *pass) awaitSuccessors(pl *pool, u *api.NodeUpgrade) deferral {
 }
 
 // successorProblem looks only at the pods that were created during the node's own drain.
-func (p *pass) successorProblem(moved api.Moved, until time.Time) string {
-	workload := p.Workloads.Get(moved.UID)
+func (p *pass) successorProblem(u *api.NodeUpgrade, moved api.Moved) string {
+	workload, until := p.Workloads.Get(moved.UID), drainedAt(u).Add(successorLag)
 	for _, pod := range workload.Pods {
 		if !pod.Ready && !pod.Terminating() && pod.Created.After(moved.Newest.Time) && !pod.Created.After(until) {
 			if pod.Node == "" {

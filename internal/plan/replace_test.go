@@ -316,11 +316,12 @@ func TestAStageStepThatExits69IsNotRepeated(t *testing.T) {
 func TestANodeThatWasDeletedFirstIsStillOwed(t *testing.T) {
 	w := newWorld(t, 1, 3)
 	w.addReplacement(0, func(r *api.NodeRollout) { r.Spec.MaxFailures = new(int32(3)) })
+	w.until("one has passed", func() bool { return len(w.cloud.made) == 1 })
 	w.cloud.refuses[fleet.VerbCreate] = fleet.Reply{Progress: fleet.Refused, Message: "over quota"}
 	w.untilPhase("pool", api.RolloutBlocked)
-	w.requireCause("n00", api.ReasonProviderRefused, "over quota")
-	w.requireCause("n01", api.ReasonNoSlot, "n00 is gone")
-	w.requirePool("11")
+	w.requireCause("n01", api.ReasonProviderRefused, "over quota")
+	w.requireCause("n02", api.ReasonNoSlot, "n01 is gone")
+	w.requirePool("12")
 
 	clear(w.cloud.refuses)
 	w.annotate(api.AnnotationRetry, "1")

@@ -209,7 +209,10 @@ func (p *pass) limitToStage(pl *pool, stuck func(*member) bool) {
 	}
 	queue := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return !m.ordinary() })
 	quota := max(pl.quota()-count(pl.queue, func(m *member) bool { return m.node.Requested() && m.swap() == nil }), 0)
-	if quota >= len(queue) {
+	if !p.surveyed(pl) {
+		// The node that has been staged may be among those that have yet to say their version.
+		quota = 0
+	} else if quota >= len(queue) {
 		return
 	}
 	if quota > 0 {

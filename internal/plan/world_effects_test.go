@@ -44,6 +44,12 @@ func (w *world) perform(d plan.Decision) {
 	for _, c := range d.Calls {
 		w.call(pending, c)
 	}
+	for _, t := range d.Tasks {
+		w.task(pending, t)
+	}
+	for _, l := range d.Leases {
+		w.putLease(l)
+	}
 	for _, n := range d.Retired {
 		w.retire(n)
 	}

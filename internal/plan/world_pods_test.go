@@ -130,6 +130,9 @@ func (w *world) schedule() {
 			continue
 		}
 		w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Node = node })
+		if m := w.machines[node]; m != nil && m.version == w.badImage {
+			continue
+		}
 		w.after(start, func() {
 			w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Ready, p.Startup, p.Changed = !p.Terminating(), start, w.now })
 		})

@@ -46,6 +46,14 @@ type world struct {
 	cloud *cloud
 	sick  bool
 
+	// finding is what hooks and gates answer, if that is not to pass. hooks lists those that have begun.
+	finding func(fleet.Task) fleet.Finding
+	hooks   []string
+	// No pod becomes ready on a machine that runs badImage.
+	badImage string
+	// crashes is how many untilStill has left to cause.
+	crashes int
+
 	moves    int
 	cordoned []string
 }

@@ -85,15 +85,15 @@ func (w Weekly) first(wall time.Time) time.Time {
 	for at := wall.Add(-day).In(w.zone); ; {
 		_, offset := at.Zone()
 		_, change := at.ZoneBounds()
+		if !change.IsZero() && !change.After(at) {
+			// Beyond a zone's table, ZoneBounds ends a leap year a day early.
+			change = at.Add(time.Hour)
+		}
 		switch moment := wall.Add(-time.Duration(offset) * time.Second); {
 		case moment.Before(at):
 			return at.UTC()
 		case change.IsZero() || moment.Before(change):
 			return moment
-		}
-		if !change.After(at) {
-			// Beyond a zone's table, ZoneBounds ends a leap year a day early.
-			change = at.Add(time.Hour)
 		}
 		at = change
 	}

@@ -44,7 +44,7 @@ func (c *cluster) installKinds() {
 	c.t.Helper()
 	c.adminKubectl("apply", "-f", "../../api/crds")
 	c.eventually("the kinds are served", func() error {
-		for _, resource := range []string{"noderollouts", "nodeupgrades"} {
+		for _, resource := range []string{"noderollouts", "nodeupgrades", "rolloutpolicies"} {
 			if _, err := c.Client.Discovery().RESTClient().Get().AbsPath("/apis/refit.dev/v1alpha1", resource).DoRaw(c.ctx()); err != nil {
 				return err
 			}
@@ -142,7 +142,7 @@ func TestServerValidatesRollouts(t *testing.T) {
 			}
 			var scripts []string
 			if inPlace := r.Spec.InPlace; inPlace != nil {
-				scripts = append(scripts, inPlace.Steps.Version, inPlace.Steps.Stage, inPlace.Steps.Apply)
+				scripts = append(scripts, inPlace.Steps.Version, inPlace.Steps.Stage, inPlace.Steps.Apply, inPlace.Steps.Rollback)
 			}
 			if replace := r.Spec.Replace; replace != nil && replace.Command != nil {
 				scripts = append(scripts, replace.Command.Create, replace.Command.Delete)
@@ -173,6 +173,10 @@ func TestServerValidatesRollouts(t *testing.T) {
 		{"no scripts", spare, "replace: {provider: Command}", "spec.replace.command"},
 		{"a name that cannot be kept", spare, "replace: {provider: Karpenter, karpenter: {nodePools: [a]}, keepName: true}", "needs provider Command"},
 		{"two machines of one name", spare, "maxSurge: 1\n  replace: {provider: Command, command: {create: a, delete: b}, keepName: true}", "two machines"},
+		{"a bad time", spare, `windows: [{start: "9:00", end: "10:00"}]`, `from "00:00" to "23:59"`},
+		{"a bad day", spare, `windows: [{days: [Monday], start: "09:00", end: "10:00"}]`, `"Mon", "Tue"`},
+		{"an unknown zone", spare, `windows: [{start: "09:00", end: "10:00", timeZone: Europe/Atlantis}]`, "such as Europe/Berlin"},
+		{"a stage of nothing", spare, "stages: [{soak: 1m}]", "exactly one of upTo"},
 		{"negative timeout", spare, "drain: {timeout: -1m}", "positive duration"},
 		{"timeout in days", spare, "verify: {timeout: 1d}", "spec.verify.timeout"},
 		{"unknown policy", spare, "drain: {onTimeout: Shrug}", "spec.drain.onTimeout"},

@@ -8,29 +8,16 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"refit.dev/refit/test/kubebin/filelock"
 )
 
 // installFromConda links path to the binary in a prefix of its own package.
 func installFromConda(ctx context.Context, r request, cache, path string) error {
-	tool, err := condaTool()
+	spec := condaSpec(r)
+	prefix, err := createPrefix(ctx, cache, spec)
 	if err != nil {
 		return err
-	}
-	spec := condaSpec(r)
-	prefix := filepath.Join(cache, "conda", strings.ReplaceAll(spec, "==", "-"))
-	complete := filepath.Join(prefix, ".complete")
-	if _, err := os.Stat(complete); err != nil {
-		if err := os.RemoveAll(prefix); err != nil {
-			return err
-		}
-		cmd := exec.CommandContext(ctx, tool, "create", "--yes", "--quiet", "--prefix", prefix,
-			"--override-channels", "--channel", "conda-forge", spec)
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%s create %s: %w\n%s", filepath.Base(tool), spec, err, out)
-		}
-		if err := os.WriteFile(complete, nil, 0o644); err != nil {
-			return err
-		}
 	}
 	binary := filepath.Join(prefix, "bin", r.name)
 	if !isExecutable(binary) {
@@ -41,6 +28,41 @@ func installFromConda(ctx context.Context, r request, cache, path string) error 
 		return err
 	}
 	return os.Symlink(binary, path)
+}
+
+// Conda installs packages from conda-forge into the cache, once, and returns their prefix.
+func Conda(ctx context.Context, specs ...string) (prefix string, err error) {
+	cache, err := CacheDir("tools")
+	if err != nil {
+		return "", err
+	}
+	lock, err := filelock.Acquire(ctx, cache)
+	if err != nil {
+		return "", err
+	}
+	defer func() { err = errors.Join(err, lock.Close()) }()
+	return createPrefix(ctx, cache, specs...)
+}
+
+// createPrefix names the prefix after the first package.
+func createPrefix(ctx context.Context, cache string, specs ...string) (string, error) {
+	tool, err := condaTool()
+	if err != nil {
+		return "", err
+	}
+	prefix := filepath.Join(cache, "conda", strings.ReplaceAll(specs[0], "==", "-"))
+	complete := filepath.Join(prefix, ".complete")
+	if _, err := os.Stat(complete); err == nil {
+		return prefix, nil
+	}
+	if err := os.RemoveAll(prefix); err != nil {
+		return "", err
+	}
+	args := []string{"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}
+	if out, err := exec.CommandContext(ctx, tool, append(args, specs...)...).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%s create %s: %w\n%s", filepath.Base(tool), specs[0], err, out)
+	}
+	return prefix, os.WriteFile(complete, nil, 0o644)
 }
 
 func condaTool() (string, error) {

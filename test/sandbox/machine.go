@@ -21,6 +21,8 @@ type Faults struct {
 	NeverReturns bool
 	// FallsBack brings the machine back with the version that it ran before.
 	FallsBack bool
+	// BadVersion keeps pods from becoming ready while the machine runs it. The node is Ready.
+	BadVersion string
 	// StartupTaint brings the node back with StartupTaintKey, until FinishStartup.
 	StartupTaint bool
 	// MissingCSIDrivers brings it back with an empty CSINode, until FinishStartup.

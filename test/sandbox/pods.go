@@ -77,7 +77,7 @@ func (k *kubelet) syncPod(ctx context.Context, name cache.ObjectName) error {
 		return nil
 	case !finished(pod):
 		pod.Status.HostIP, pod.Status.HostIPs = m.address, []corev1.HostIP{{IP: m.address}}
-		if wake := k.advance(pod, k.observe(pod, s.bootID, now), now); wake > 0 {
+		if wake := k.advance(pod, k.observe(pod, s.bootID, now), s.running == m.currentFaults().BadVersion, now); wake > 0 {
 			k.podQueue.AddAfter(name, wake)
 		}
 	}
@@ -97,7 +97,7 @@ func (k *kubelet) syncPod(ctx context.Context, name cache.ObjectName) error {
 }
 
 // advance sets a pod's status, and returns how soon it changes again, if ever.
-func (k *kubelet) advance(pod *corev1.Pod, life podLife, now time.Time) time.Duration {
+func (k *kubelet) advance(pod *corev1.Pod, life podLife, badImage bool, now time.Time) time.Duration {
 	if pod.DeletionTimestamp != nil {
 		left := life.stopping.Add(min(k.duration(pod, StopDelayAnnotation), gracePeriod(pod))).Sub(now)
 		if left > 0 {
@@ -118,7 +118,7 @@ func (k *kubelet) advance(pod *corev1.Pod, life podLife, now time.Time) time.Dur
 	switch {
 	case flagged(pod, CrashLoopAnnotation):
 		setStatus(pod, life, crashing, now)
-	case flagged(pod, NeverReadyAnnotation), starting > 0:
+	case flagged(pod, NeverReadyAnnotation), badImage, starting > 0:
 		setStatus(pod, life, notReady, now)
 	default:
 		setStatus(pod, life, ready, now)

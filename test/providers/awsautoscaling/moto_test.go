@@ -21,7 +21,6 @@ import (
 	"time"
 
 	"refit.dev/refit/test/kubebin"
-	"refit.dev/refit/test/kubebin/filelock"
 	"refit.dev/refit/test/sandbox"
 )
 
@@ -74,42 +73,12 @@ func isolate() (err error) {
 	return err
 }
 
-func installMoto(ctx context.Context) (program string, err error) {
-	cache, err := kubebin.CacheDir("moto")
-	if err != nil {
-		return "", err
-	}
-	lock, err := filelock.Acquire(ctx, cache)
-	if err != nil {
-		return "", err
-	}
-	defer func() { err = errors.Join(err, lock.Close()) }()
-	prefix := filepath.Join(cache, motoVersion)
-	program, complete := filepath.Join(prefix, "bin", "moto_server"), filepath.Join(prefix, ".complete")
-	if _, err := os.Stat(complete); err == nil {
-		return program, nil
-	}
-	tools := []string{"micromamba", "mamba", "conda"}
-	at := slices.IndexFunc(tools, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
-	if at < 0 {
-		return "", errors.New("none of micromamba, mamba and conda is on PATH")
-	}
-	if err := os.RemoveAll(prefix); err != nil {
-		return "", err
-	}
-	cmd := exec.CommandContext(ctx, tools[at], "create", "--yes", "--quiet", "--prefix", prefix,
-		"--override-channels", "--channel", "conda-forge", "moto=="+motoVersion, "python=3.12")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, out)
-	}
-	return program, os.WriteFile(complete, nil, 0o644)
-}
-
 func startMoto() (stop func(), err error) {
-	program, err := installMoto(context.Background())
+	prefix, err := kubebin.Conda(context.Background(), "moto=="+motoVersion, "python=3.12")
 	if err != nil {
 		return nil, fmt.Errorf("install moto: %w", err)
 	}
+	program := filepath.Join(prefix, "bin", "moto_server")
 	ctx, kill := context.WithCancel(context.Background())
 	log := &startLog{address: make(chan string, 1)}
 	cmd := exec.CommandContext(ctx, program, "--host", "127.0.0.1", "--port", "0")

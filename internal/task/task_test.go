@@ -1,0 +1,73 @@
+package task_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/task"
+	"refit.dev/refit/internal/transport"
+)
+
+func TestValuesStayTextInAURL(t *testing.T) {
+	values := &fleet.Values{Address: "2001:db8::1", Zone: "a/../b?c=d&e#f g", Version: "x@other.test/"}
+	u, err := task.ExpandURL("http://$(REFIT_ADDRESS):80/z/$(REFIT_ZONE)?zone=$(REFIT_ZONE)", values)
+	if err != nil || u.Host != "[2001:db8::1]:80" || strings.Count(u.EscapedPath(), "/") != 2 || len(u.Query()) != 1 || u.Query().Get("zone") != values.Zone {
+		t.Errorf("it is %v (%v)", u, err)
+	}
+	for _, template := range []string{"http://$(REFIT_VERSION)/", "http://$(REFIT_NODE):8080/", "http://host.test/$(HOME)"} {
+		if u, err := task.ExpandURL(template, values); err == nil {
+			t.Errorf("%s gives %v", template, u)
+		}
+	}
+}
+
+func TestValuesStandOnlyInAQuerysDoubleQuotes(t *testing.T) {
+	values := &fleet.Values{Zone: `a"\`}
+	if got, err := task.ExpandQuery(`up{x='"',zone="in $(REFIT_ZONE)"}`, values); err != nil || got != `up{x='"',zone="in a\"\\"}` {
+		t.Errorf("it is %s (%v)", got, err)
+	}
+	for _, query := range []string{`up > $(REFIT_ZONE)`, `up{a='$(REFIT_ZONE)'}`, "up{a=`\"$(REFIT_ZONE)`}", `up{a="\""} > $(REFIT_ZONE)`, "# \"\n$(REFIT_ZONE)"} {
+		if got, err := task.ExpandQuery(query, values); err == nil {
+			t.Errorf("%s gives %s", query, got)
+		}
+	}
+}
+
+func TestWhatCountsAsPassedFailedAndUnreadable(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		status, err := strconv.Atoi(r.URL.Path[1:])
+		if err != nil {
+			time.Sleep(3 * time.Second)
+			return
+		}
+		w.Header().Set("Location", "/200")
+		w.WriteHeader(status)
+	}))
+	defer server.Close()
+	for what, want := range map[string]struct{ hook, gate fleet.Result }{
+		"/204": {fleet.Passed, fleet.Passed}, "/302": {fleet.Failed, fleet.Unreadable}, "/403": {fleet.Failed, fleet.Unreadable},
+		"/500": {fleet.Failed, fleet.Failed}, "/503": {fleet.Unreadable, fleet.Failed}, "/hang": {fleet.Failed, fleet.Unreadable},
+		"exit 0": {fleet.Passed, fleet.Passed}, "exit 1": {fleet.Failed, fleet.Failed}, "exit 75": {fleet.Unreadable, fleet.Unreadable},
+		"no-such-program": {fleet.Failed, fleet.Unreadable}, "sleep 60 # hang": {fleet.Failed, fleet.Unreadable},
+	} {
+		hook, timeout := api.Hook{Script: &api.Script{Run: what}}, time.Minute
+		if strings.HasPrefix(what, "/") {
+			hook = api.Hook{HTTP: &api.HTTP{Endpoint: api.Endpoint{URL: server.URL + what}}}
+		}
+		if strings.HasSuffix(what, "hang") {
+			timeout = 100 * time.Millisecond
+		}
+		runner := task.Runner{Transport: transport.Local{}}
+		asHook := runner.Run(t.Context(), &fleet.Task{Hook: &hook, Timeout: timeout})
+		asGate := runner.Run(t.Context(), &fleet.Task{Gate: &api.Gate{Script: hook.Script, HTTP: hook.HTTP}, Timeout: timeout})
+		if asHook.Result != want.hook || asGate.Result != want.gate {
+			t.Errorf("%s: as a hook %+v, as a gate %+v", what, asHook, asGate)
+		}
+	}
+}
