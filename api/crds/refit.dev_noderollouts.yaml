@@ -2236,11 +2236,6 @@ spec:
                   state:
                     description: State is Upgrading, Seeding, Soaking or AwaitingApproval.
                     type: string
-                  unready:
-                    description: Unready is since when a soaking node has not been
-                      Ready.
-                    format: date-time
-                    type: string
                 required:
                 - id
                 - revision

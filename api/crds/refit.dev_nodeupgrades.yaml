@@ -295,6 +295,35 @@ spec:
                         items:
                           type: string
                         type: array
+                      moved:
+                        description: Moved are the workloads whose ready pods go to
+                          other nodes.
+                        items:
+                          description: Moved is a workload with a ready pod that a
+                            drain has evicted.
+                          properties:
+                            name:
+                              description: Name is for people.
+                              type: string
+                            newest:
+                              description: Newest is when the youngest of them was
+                                created. Successors are younger.
+                              format: date-time
+                              type: string
+                            pods:
+                              description: Pods is how many it had before.
+                              format: int32
+                              type: integer
+                            uid:
+                              description: UID identifies the workload.
+                              type: string
+                          required:
+                          - name
+                          - newest
+                          - pods
+                          - uid
+                          type: object
+                        type: array
                       newestPod:
                         description: NewestPod is when the youngest pod on the node
                           was created. A younger one came past the cordon.

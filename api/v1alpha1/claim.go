@@ -84,6 +84,8 @@ type Baseline struct {
 	NewestPod metav1.Time `json:"newestPod,omitzero"`
 	// Returning are the workloads whose pods wait for this node.
 	Returning []Returning `json:"returning,omitempty"`
+	// Moved are the workloads whose ready pods go to other nodes.
+	Moved []Moved `json:"moved,omitempty"`
 }
 
 // Daemon is a DaemonSet with a ready pod on a node.

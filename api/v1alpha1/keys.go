@@ -20,7 +20,8 @@ const (
 	AnnotationArrival = "refit.dev/arrival"
 	// AnnotationOrder is on a NodeClaim that Refit has made, until it is kept. Karpenter copies it to the Node.
 	AnnotationOrder = "refit.dev/order"
-	// AnnotationUpgrade asks for a node's upgrade ahead of its turn, whatever its value. It is removed when the node is current.
+	// AnnotationUpgrade asks for a node's upgrade ahead of its turn, and is removed when the node is current.
+	// A value that begins with "targets:" holds only for the digests of targets that follow.
 	AnnotationUpgrade = "refit.dev/upgrade"
 	// TaintOutdated is the PreferNoSchedule taint that steers pods away from
 	// nodes that will soon be drained.
@@ -30,13 +31,13 @@ const (
 // Keys on a NodeRollout. Steering lives in annotations so that applying the
 // manifest again cannot undo it.
 const (
-	// AnnotationPaused pauses the rollout, whatever its value.
+	// AnnotationPaused pauses the rollout, whatever its value. With that of AnnotationRolledBack, it pauses the rollback too.
 	AnnotationPaused = "refit.dev/paused"
 	// AnnotationAborted holds the revision that was aborted. Another target is not affected.
 	AnnotationAborted = "refit.dev/aborted"
 	// AnnotationApproved holds the token of the stage that was last approved.
 	AnnotationApproved = "refit.dev/approved"
-	// AnnotationRolledBack holds the revision that is refused, and optionally "/" and any text: when that
+	// AnnotationRolledBack holds the revision that is refused, without the template if nodes are upgraded in place, and optionally "/" and any text: when that
 	// changes, rollbacks that have failed are tried again. Another revision is not affected.
 	AnnotationRolledBack = "refit.dev/rolled-back"
 	// AnnotationRetry forgives earlier failures and skips whenever its value changes.

@@ -74,9 +74,6 @@ type Round struct {
 	// +optional
 	// +listType=atomic
 	Seeds []Seed `json:"seeds,omitempty"`
-	// Unready is since when a soaking node has not been Ready.
-	// +optional
-	Unready *metav1.MicroTime `json:"unready,omitempty"`
 	// Approval is the token that approves this stage of this round. It is set once the stage's nodes are done.
 	// +optional
 	Approval string `json:"approval,omitempty"`

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -29,8 +31,8 @@ A node in mid-restart is seen through first. Upgraded nodes stay upgraded. Abort
 needs no engine and runs no step, and also cleans up after a deleted rollout.
 The rollout stays aborted until resume, retry or a new target.
 
-New machines can only be given back through the provider. If there are any and no
-engine is running, give the rollout's file with -f.`,
+New machines can only be given back through the provider. If there are any, or hooks
+that tidy up, and no engine is running, give the rollout's file with -f.`,
 		Args: needs("rollout"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, name := cmd.Context(), args[0]
@@ -48,7 +50,7 @@ engine is running, give the rollout's file with -f.`,
 			return a.cleanUp(ctx, client, name, rollouts)
 		},
 	}
-	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "a file or folder with the rollout, whose provider may then be called; may be repeated")
+	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "a file or folder with the rollout, whose provider and hooks may then be called; may be repeated")
 	return cmd
 }
 
@@ -57,7 +59,7 @@ func (a *app) sameAsStored(ctx context.Context, client *kube.Client, name string
 	if len(files) == 0 {
 		return nil, nil
 	}
-	rollouts, err := a.loadOne(name, files)
+	rollouts, _, err := a.loadOne(name, files)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +96,9 @@ func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string, rol
 	var progress *view.Progress
 	result, undone := view.Status{Rollouts: []view.Rollout{}}, false
 	var stuck *api.Wait
-	var moved time.Time
+	var moved, unhooked time.Time
+	began := time.Now()
+	var hooksOwed bool
 	err := follow(ctx, a.engineFor(client, "abort", rollouts), func(f *fleet.Fleet, now time.Time) bool {
 		if progress == nil {
 			progress = view.NewProgress(f)
@@ -112,7 +116,22 @@ func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string, rol
 		if stuck != nil && ((stuck.Reason == api.ReasonCannotExecute && len(rollouts) == 0) || now.Sub(moved) >= defaultPatience) {
 			return true
 		}
+		if i := slices.IndexFunc(r.Status.Waits, func(g api.WaitGroup) bool { return g.Reason == api.ReasonStandIn }); i >= 0 && r.Status.Phase == api.RolloutAborted && r.Guarded() {
+			stuck = &r.Status.Waits[i].Wait
+			return true
+		}
+		hooksOwed = owesHooks(f, r)
 		settled := r.Status.Phase == api.RolloutAborted || r.Status.Phase == api.RolloutComplete || (r.Status.Phase == api.RolloutBlocked && r.Status.Nodes.Total == 0)
+		if c := meta.FindStatusCondition(r.Status.Conditions, api.ConditionStalled); c == nil || c.Reason != string(api.ReasonHookFailed) || unhooked.IsZero() {
+			unhooked = now
+		} else if now.Sub(unhooked) >= defaultPatience {
+			stuck = &api.Wait{Message: c.Message, Remedy: "Remove the cause, and run this again."}
+			return true
+		}
+		// This engine may have to wait for the Lease, or never get it.
+		if hooksOwed && len(rollouts) > 0 && now.Sub(began) < defaultPatience {
+			return undone
+		}
 		return undone || (settled && !r.Deleting() && !r.Guarded() && !f.Traces(name, ""))
 	})
 	switch {
@@ -126,5 +145,18 @@ func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string, rol
 		return failed("the rollout %s was resumed or given a new target before the abort had finished", name)
 	}
 	result.Engine = remainingEngine(ctx, client)
-	return show(a, result, "The rollout "+name+" is aborted, and its temporary changes are undone.\n")
+	text := "The rollout " + name + " is aborted, and its temporary changes are undone.\n"
+	if hooksOwed {
+		text += "Its hooks afterNode or afterRollout have not run. To run them: refit abort " + name + " -f FILE\n"
+	}
+	return show(a, result, text)
+}
+
+func owesHooks(f *fleet.Fleet, r *fleet.Rollout) bool {
+	for _, u := range f.Upgrades {
+		if u.Spec.RolloutUID == r.UID && u.Status.AfterNodeDue {
+			return true
+		}
+	}
+	return r.Status.Hooks.ID != "" && len(r.Spec.Hooks.AfterRollout) > 0
 }

@@ -74,12 +74,7 @@ func (a *app) applyFiles(cmd *cobra.Command, options driveOptions, yes bool) err
 	if err != nil {
 		return err
 	}
-	var more []kube.Permission
-	if files.Policy != nil {
-		more = append(more, kube.PolicyPermission())
-		say(a.talk(), "%s", view.PreviewPolicy(files.Policy.Spec))
-	}
-	client, err := a.prepare(ctx, files.Rollouts, more...)
+	client, err := a.prepareAll(ctx, files)
 	if err != nil {
 		return err
 	}
@@ -88,10 +83,10 @@ func (a *app) applyFiles(cmd *cobra.Command, options driveOptions, yes bool) err
 			return err
 		}
 	}
-	if err := storePolicy(ctx, client, files.Policy); err != nil {
-		return err
-	}
 	if len(files.Rollouts) == 0 {
+		if err := storePolicy(ctx, client, files.Policy); err != nil {
+			return err
+		}
 		return show(a, view.Status{Engine: remainingEngine(ctx, client), Rollouts: []view.Rollout{}}, "The RolloutPolicy is stored.\n")
 	}
 	if err := store(ctx, client, files.Rollouts); err != nil {
@@ -100,13 +95,22 @@ func (a *app) applyFiles(cmd *cobra.Command, options driveOptions, yes bool) err
 	return a.drive(cmd, client, files.Rollouts, options)
 }
 
-// prepare checks all that can be checked without changing anything, and shows what will happen.
-func (a *app) prepare(ctx context.Context, rollouts []manifest.Rollout, more ...kube.Permission) (*kube.Client, error) {
+// prepare is prepareAll for at least one rollout.
+func (a *app) prepare(ctx context.Context, rollouts []manifest.Rollout) (*kube.Client, error) {
+	return a.prepareAll(ctx, manifest.Files{Rollouts: rollouts, Policy: rollouts[0].Policy})
+}
+
+// prepareAll checks all that can be checked without changing anything, and shows what will happen.
+func (a *app) prepareAll(ctx context.Context, files manifest.Files) (*kube.Client, error) {
+	rollouts, permissions, policy := files.Rollouts, append(kube.EnginePermissions(), kube.StorePermission()), ""
+	if files.Policy != nil {
+		permissions, policy = append(permissions, kube.PolicyPermission()), view.PreviewPolicy(files.Policy.Spec)
+	}
 	var specs []*api.NodeRollout
 	for _, r := range rollouts {
 		specs = append(specs, r.NodeRollout)
 	}
-	client, err := a.connect(ctx, slices.Concat(kube.EnginePermissions(), []kube.Permission{kube.StorePermission()}, kube.PermissionsFor(specs...), more))
+	client, err := a.connect(ctx, append(permissions, kube.PermissionsFor(specs...)...))
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +127,7 @@ func (a *app) prepare(ctx context.Context, rollouts []manifest.Rollout, more ...
 		slices.ContainsFunc(rollouts, func(r manifest.Rollout) bool { return r.Spec.HasScripts() }):
 		return nil, failed("the controller %s holds the Lease and may not run Local steps; start it with --allow-local-commands, or stop it while apply runs", holder.Identity)
 	}
-	say(a.talk(), "%sCluster: %s\n", previews, client.Host)
+	say(a.talk(), "%s%sCluster: %s\n", policy, previews, client.Host)
 	if active {
 		say(a.talk(), "Another engine holds the Lease (%s). This one follows, and takes over if that one stops.\n", fleet.Text(holder.Identity, 300))
 	} else if holder != nil {

@@ -31,7 +31,7 @@ target must be the one to leave, and drives it.`,
 			if err != nil {
 				return err
 			}
-			edits := kube.Edits{api.AnnotationRolledBack: new(r.Revision + "/" + token()), api.AnnotationRequest: new(token()), api.AnnotationAborted: nil}
+			edits := kube.Edits{api.AnnotationRolledBack: new(r.Refusable() + "/" + token()), api.AnnotationRequest: new(token()), api.AnnotationAborted: nil}
 			if len(options.files) > 0 {
 				return a.rollbackFrom(cmd, r, edits, options)
 			}
@@ -45,7 +45,7 @@ target must be the one to leave, and drives it.`,
 
 func (a *app) rollbackFrom(cmd *cobra.Command, stored *fleet.Rollout, edits kube.Edits, options driveOptions) error {
 	ctx := cmd.Context()
-	rollouts, err := a.loadOne(stored.Name, options.files)
+	rollouts, _, err := a.loadOne(stored.Name, options.files)
 	if err != nil {
 		return err
 	}

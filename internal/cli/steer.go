@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,7 +23,11 @@ func (a *app) pause() *cobra.Command {
 		Short: "Start no further node; those under way finish",
 		Args:  needs("rollout"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.steer(cmd.Context(), args[0], kube.Edits{api.AnnotationPaused: new("true")}, func(*fleet.Rollout) string {
+			r, err := a.stored(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return a.steer(cmd.Context(), r.Name, kube.Edits{api.AnnotationPaused: new(cmp.Or(r.Rollback(), "true"))}, func(*fleet.Rollout) string {
 				return "is paused. Nodes under way finish, and no other starts."
 			})
 		},
@@ -74,12 +79,15 @@ With -f it also stores the rollout from that file and drives it, as apply does.`
 
 func (a *app) retryFrom(cmd *cobra.Command, name string, edits kube.Edits, options driveOptions) error {
 	ctx := cmd.Context()
-	rollouts, err := a.loadOne(name, options.files)
+	rollouts, all, err := a.loadOne(name, options.files)
 	if err != nil {
 		return err
 	}
 	client, err := a.prepare(ctx, rollouts)
 	if err != nil {
+		return err
+	}
+	if err := requireStored(ctx, client, rollouts, all); err != nil {
 		return err
 	}
 	// An empty change tells whether it exists: retry does not ask, so it must not start a new rollout.
@@ -96,16 +104,15 @@ func (a *app) retryFrom(cmd *cobra.Command, name string, edits kube.Edits, optio
 	return a.drive(cmd, client, rollouts, options)
 }
 
-// loadOne returns the rollout of this name in the files, as a list of one.
-func (a *app) loadOne(name string, files []string) ([]manifest.Rollout, error) {
-	rollouts, err := manifest.Load(files, a.In)
-	if err != nil {
-		return nil, err
+// loadOne returns the rollout of this name in the files, as a list of one, and all that they hold.
+func (a *app) loadOne(name string, files []string) (one, all []manifest.Rollout, err error) {
+	if all, err = manifest.Load(files, a.In); err != nil {
+		return nil, nil, err
 	}
-	if rollouts = slices.DeleteFunc(rollouts, func(r manifest.Rollout) bool { return r.Name != name }); len(rollouts) == 0 {
-		return nil, fmt.Errorf("there is no rollout named %q in %s", name, fleet.Sample(files, 3))
+	if one = slices.DeleteFunc(slices.Clone(all), func(r manifest.Rollout) bool { return r.Name != name }); len(one) == 0 {
+		return nil, nil, fmt.Errorf("there is no rollout named %q in %s", name, fleet.Sample(files, 3))
 	}
-	return rollouts, nil
+	return one, all, nil
 }
 
 // steer stores a person's word on a rollout.

@@ -52,10 +52,10 @@ func (a *app) requestUpgrade(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
-	if err := request(ctx, client, nodes); err != nil {
+	if err := request(ctx, client, nodes, rollouts); err != nil {
 		return err
 	}
-	result, text := view.Status{Engine: remainingEngine(ctx, client)}, "The request is stored. It ends for each node when that is up to date.\n"
+	result, text := view.Status{Engine: remainingEngine(ctx, client)}, "The request is stored. It holds for the present target, until the node is up to date.\n"
 	for _, r := range rollouts {
 		result.Rollouts = append(result.Rollouts, view.NewRollout(r))
 	}
@@ -67,7 +67,7 @@ func (a *app) requestUpgrade(ctx context.Context, names []string) error {
 
 func (a *app) upgradeFrom(cmd *cobra.Command, names []string, options driveOptions) error {
 	ctx := cmd.Context()
-	files, err := manifest.Load(options.files, a.In)
+	all, err := manifest.Load(options.files, a.In)
 	if err != nil {
 		return err
 	}
@@ -76,17 +76,20 @@ func (a *app) upgradeFrom(cmd *cobra.Command, names []string, options driveOptio
 		return err
 	}
 	var given []*fleet.Rollout
-	for _, file := range files {
+	for _, file := range all {
 		given = append(given, fleet.NewRollout(file.NodeRollout))
 	}
 	nodes, rollouts, err := onRequest(ctx, client, names, given)
 	if err != nil {
 		return err
 	}
-	files = slices.DeleteFunc(files, func(file manifest.Rollout) bool {
+	files := slices.DeleteFunc(slices.Clone(all), func(file manifest.Rollout) bool {
 		return !slices.ContainsFunc(rollouts, func(r *fleet.Rollout) bool { return r.Name == file.Name })
 	})
 	if client, err = a.prepare(ctx, files); err != nil {
+		return err
+	}
+	if err := requireStored(ctx, client, files, all); err != nil {
 		return err
 	}
 	if err := a.pauseChanged(ctx, client, files); err != nil {
@@ -96,7 +99,7 @@ func (a *app) upgradeFrom(cmd *cobra.Command, names []string, options driveOptio
 	if err := store(ctx, client, files); err != nil {
 		return err
 	}
-	if err := request(ctx, client, nodes); err != nil {
+	if err := request(ctx, client, nodes, rollouts); err != nil {
 		return err
 	}
 	for _, file := range files {
@@ -113,10 +116,7 @@ func (a *app) upgradeFrom(cmd *cobra.Command, names []string, options driveOptio
 func (a *app) pauseChanged(ctx context.Context, client *kube.Client, files []manifest.Rollout) error {
 	stored, err := listRollouts(ctx, client)
 	for _, file := range files {
-		known := slices.ContainsFunc(stored, func(r *fleet.Rollout) bool {
-			return r.Name == file.Name && r.TargetRevision == fleet.Revision(file.Spec.Target)
-		})
-		if err == nil && !known && !file.Spec.Paused && file.Spec.Strategy != api.StrategyOnDelete {
+		if err == nil && !hasTarget(stored, file) && !file.Spec.Paused && file.Spec.Strategy != api.StrategyOnDelete {
 			metav1.SetMetaDataAnnotation(&file.ObjectMeta, api.AnnotationPaused, "true")
 			say(a.talk(), "The rollout %s is stored paused, so that no other node starts. For the others, run: refit resume %[1]s\n", file.Name)
 		}
@@ -135,9 +135,9 @@ func onRequest(ctx context.Context, client *kube.Client, names []string, rollout
 	return nodes, slices.DeleteFunc(rollouts, func(r *fleet.Rollout) bool { return !slices.ContainsFunc(nodes, r.Selects) }), err
 }
 
-func request(ctx context.Context, client *kube.Client, nodes []*fleet.Node) error {
+func request(ctx context.Context, client *kube.Client, nodes []*fleet.Node, rollouts []*fleet.Rollout) error {
 	for _, n := range nodes {
-		if _, err := annotateNode(ctx, client, n, kube.Edits{api.AnnotationUpgrade: new("true")}); err != nil {
+		if _, err := annotateNode(ctx, client, n, kube.Edits{api.AnnotationUpgrade: new(fleet.UpgradeRequest(rollouts))}); err != nil {
 			return err
 		}
 	}

@@ -119,10 +119,23 @@ func (n *Node) badAnnotation(key, form string) *Hold {
 	return &Hold{Why: "a bad " + key, Wait: api.Wait{Reason: api.ReasonBadAnnotation, Object: n.Ref(), Message: message, Remedy: "Correct or remove the annotation."}}
 }
 
-// Requested reports whether a person has asked for the node's upgrade.
-func (n *Node) Requested() bool {
-	_, asked := n.Annotations[api.AnnotationUpgrade]
-	return asked
+// requestPrefix begins a value of api.AnnotationUpgrade that lists the targets for which it holds.
+const requestPrefix = "targets:"
+
+// UpgradeRequest returns the value with which a person asks for a node's upgrade to these rollouts' present targets.
+func UpgradeRequest(rollouts []*Rollout) string {
+	request := requestPrefix
+	for _, r := range rollouts {
+		request += " " + r.TargetRevision
+	}
+	return request
+}
+
+// Requests reports whether a person has asked for a node's upgrade to the rollout's target.
+func (r *Rollout) Requests(n *Node) bool {
+	request, asked := n.Annotations[api.AnnotationUpgrade]
+	targets, bound := strings.CutPrefix(request, requestPrefix)
+	return asked && (!bound || slices.Contains(strings.Fields(targets), r.TargetRevision))
 }
 
 // selectorOf matches nothing if the selector cannot be used, and the rollout then has a Fault.

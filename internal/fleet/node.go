@@ -27,14 +27,16 @@ type Node struct {
 	ResourceVersion string
 	Face
 	// OwnKeys are the labels and annotations that the node's own agents have set, and that could be taken for a user's.
-	OwnKeys     []string
-	ProviderID  string
-	Created     time.Time
-	Deleting    bool
-	Ready       bool
-	Allocatable Resources
-	Address     string
-	BootID      string
+	OwnKeys    []string
+	ProviderID string
+	Created    time.Time
+	Deleting   bool
+	Ready      bool
+	// ReadyChanged is when Ready last changed.
+	ReadyChanged time.Time
+	Allocatable  Resources
+	Address      string
+	BootID       string
 	// Reports holds the versions that the Node itself reports.
 	Reports api.Versions
 	// Claim is set while a rollout owns the node.
@@ -74,9 +76,11 @@ func NewNode(n *corev1.Node) *Node {
 			KernelVersion:           Text(info.KernelVersion, maxVersionLength),
 			ContainerRuntimeVersion: Text(info.ContainerRuntimeVersion, maxVersionLength),
 		},
-		Ready: slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-		}),
+	}
+	for _, c := range n.Status.Conditions {
+		if c.Type == corev1.NodeReady {
+			node.Ready, node.ReadyChanged = c.Status == corev1.ConditionTrue, c.LastTransitionTime.Time
+		}
 	}
 	node.readClaim()
 	node.readArrival()

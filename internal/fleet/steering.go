@@ -44,10 +44,18 @@ func (r *Rollout) Approved(token string) bool {
 	return r.Annotations[api.AnnotationApproved] == token || slices.Contains(r.Spec.Approvals, token)
 }
 
+// Refusable identifies what a rollback refuses. A new template is no new target for an upgrade in place.
+func (r *Rollout) Refusable() string {
+	if r.UpgradesInPlace() && r.Spec.Target.Versions != (api.Versions{}) {
+		return r.TargetRevision
+	}
+	return r.Revision
+}
+
 // Rollback returns the request to roll the present revision back, or "".
 func (r *Rollout) Rollback() string {
 	request := r.Annotations[api.AnnotationRolledBack]
-	if revision, _, _ := strings.Cut(request, "/"); revision != r.Revision {
+	if revision, _, _ := strings.Cut(request, "/"); revision != r.Refusable() {
 		return ""
 	}
 	return Text(request, 100)

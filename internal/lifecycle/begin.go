@@ -28,6 +28,9 @@ func (w *World) Begin(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec,
 			c.Baseline.NewestPod = metav1.NewTime(p.Created)
 		}
 	}
+	if c.Baseline.Moved = nil; spec.Rollback == "" {
+		c.Baseline.Moved = w.moved(tenants)
+	}
 	inherited := len(c.Baseline.Returning)
 	for _, t := range tenants {
 		if !t.Bound || !t.Pod.Ready || t.Pod.Owner.Kind == "Job" {
@@ -42,6 +45,28 @@ func (w *World) Begin(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec,
 		}
 	}
 	return c
+}
+
+// moved notes what tells the successors of the pods that go elsewhere from their siblings.
+func (w *World) moved(tenants []Tenant) []api.Moved {
+	var all []api.Moved
+	for _, t := range tenants {
+		uid := w.Fleet.WorkloadOf(t.Pod).UID
+		if uid == "" || t.Bound || !t.Pod.Serving() || t.Pod.Owner.Kind == "Job" || slices.ContainsFunc(all, func(m api.Moved) bool { return m.UID == uid }) {
+			continue
+		}
+		moved := api.Moved{UID: uid, Name: w.Fleet.WorkloadRef(t.Pod)}
+		for _, p := range w.Workloads.Get(uid).Pods {
+			if !p.Terminating() {
+				moved.Pods++
+			}
+			if p.Created.After(moved.Newest.Time) {
+				moved.Newest = metav1.NewTime(p.Created)
+			}
+		}
+		all = append(all, moved)
+	}
+	return all
 }
 
 // wanted reports whether a pod uses a volume. If such a volume is idle on a node it

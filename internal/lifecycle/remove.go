@@ -6,9 +6,9 @@ import (
 )
 
 // BeginRemoval returns the claim with which a node is drained for good.
-func (w *World) BeginRemoval(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec, purpose api.Purpose) api.Claim {
+func (w *World) BeginRemoval(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec, purpose api.Purpose, tenants []Tenant) api.Claim {
 	c := w.Begin(r, n, spec, n.Reports, nil)
-	c.Purpose = purpose
+	c.Purpose, c.Baseline.Moved = purpose, w.moved(tenants)
 	return c
 }
 

@@ -60,6 +60,9 @@ func LoadAll(paths []string, stdin io.Reader) (Files, error) {
 	if err := checkUnique(all.Rollouts); err != nil {
 		return Files{}, err
 	}
+	for i := range all.Rollouts {
+		all.Rollouts[i].Policy = all.Policy
+	}
 	return all, nil
 }
 

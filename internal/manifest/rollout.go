@@ -15,6 +15,8 @@ type Rollout struct {
 	*api.NodeRollout
 	// File is the path of the file that holds it, or "-" for standard input.
 	File string
+	// Policy is the RolloutPolicy that was read with it, if there was one.
+	Policy *api.RolloutPolicy
 
 	lines lines
 }

@@ -105,13 +105,16 @@ func (pl *pool) nodeDuration() time.Duration {
 			}
 		}
 	}
-	if len(timed) == 0 {
-		return firstNodeDuration
-	}
 	slices.SortFunc(timed, func(a, b window.Span) int { return b.End.Compare(a.End) })
 	var lengths []time.Duration
 	for _, s := range timed[:min(len(timed), timedNodes)] {
-		lengths = append(lengths, s.Length())
+		// One that ended in a later window has spent the time between them waiting.
+		if last := (window.Calendar{Windows: pl.Windows}).Look(s.End, 0, 0).Open; last == nil || !last.Start.After(s.Start) {
+			lengths = append(lengths, s.Length())
+		}
+	}
+	if len(lengths) == 0 {
+		return firstNodeDuration
 	}
 	slices.Sort(lengths)
 	return (lengths[(len(lengths)-1)/2] * 3 / 2).Truncate(time.Second) + time.Second

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,10 +16,13 @@ import (
 // that starts it until its end is on record and its hooks have run.
 func (pl *pool) engaged() map[types.UID]string {
 	nodes := map[types.UID]string{}
+	for u := range pl.lasts {
+		if pl.executes && !pl.Deleting() && (u.Status.AfterNodeDue || (!u.Status.Phase.Ended() && entered(u, api.UpgradeDraining))) {
+			nodes[u.Spec.NodeUID] = cmp.Or(u.Status.Replacement, &api.Replacement{}).Domain
+		}
+	}
 	for _, m := range pl.members {
-		u := pl.last(m.node.UID)
-		recording := u != nil && (u.Status.AfterNodeDue || (!u.Status.Phase.Ended() && entered(u, api.UpgradeDraining)))
-		if m.node.order == nil && (m.starting || m.provisioning || recording || (m.claim() != nil && m.node.underWay())) {
+		if _, recording := nodes[m.node.UID]; m.node.order == nil && (m.starting || m.provisioning || recording || (m.claim() != nil && m.node.underWay())) {
 			nodes[m.node.UID] = pl.Domain(m.node.Node)
 		}
 	}
@@ -60,12 +64,16 @@ func (pl *pool) atOnce() int {
 	return max(pl.limit, 1)
 }
 
-// casualties returns the nodes that the revision has failed on, for as long as it has passed on none.
+// casualties returns the nodes that the revision has failed on or is being judged on, for as long as it has passed on none.
 func (pl *pool) casualties() (failed map[types.UID]*api.Wait, proven bool) {
 	failed = map[types.UID]*api.Wait{}
 	for uid, attempts := range pl.history {
-		if u := attempts[len(attempts)-1]; uid != "" && u.Status.Phase == api.UpgradeSucceeded && u.Spec.Revision == pl.Revision && u.Spec.Rollback == "" {
-			return nil, true
+		if u := pl.last(uid); u != nil && pl.succeeded(u) {
+			// The pods of a node that is upgraded in place go to others, and so say nothing of the target.
+			if u.Status.Replacement == nil || !pl.awaitsSuccessors(u) {
+				return nil, true
+			}
+			failed[uid] = nil
 		}
 		for _, u := range attempts {
 			removed := u.Status.Replacement != nil && u.Status.Replacement.Removal != ""
@@ -79,11 +87,14 @@ func (pl *pool) casualties() (failed map[types.UID]*api.Wait, proven bool) {
 
 // crowdTest returns what says why the nodes under way leave a member no turn. It is good until the next node starts.
 func (p *pass) crowdTest(pl *pool) func(*member) *api.Wait {
-	wave, cluster, domain := pl.waveTest(), p.concurrencyWait(), pl.domainTest()
+	wave, domain := pl.waveTest(), pl.domainTest()
+	cluster, drains := p.concurrencyWaits()
 	return func(m *member) *api.Wait {
 		switch {
-		case m.swap() != nil || (m.back != nil && m.claim() != nil):
+		case m.back != nil && m.claim() != nil:
 			return nil
+		case m.swap() != nil:
+			return drains
 		case cluster != nil:
 			return cluster
 		case m.back == nil && wave(m) != nil:
@@ -110,20 +121,35 @@ func (pl *pool) waveTest() func(*member) *api.Wait {
 	}
 }
 
-func (p *pass) concurrencyWait() *api.Wait {
+// concurrencyWaits says why the policy lets no node start, and why no drain for a machine that is
+// there already: while that was kept for the next window, other pools may have taken its place.
+func (p *pass) concurrencyWaits() (starts, drains *api.Wait) {
 	limit := p.policy.MaxConcurrent
 	if limit == nil {
-		return nil
+		return nil, nil
 	}
 	nodes := map[types.UID]string{}
 	for _, pl := range p.pools {
-		maps.Copy(nodes, pl.engaged())
+		engaged := pl.engaged()
+		for _, s := range pl.swaps {
+			if pl.calendar.shut != nil && s.Removal == "" && s.claim() == nil {
+				// It only keeps its machine for the next window.
+				delete(engaged, s.Old.NodeUID)
+			}
+		}
+		maps.Copy(nodes, engaged)
 	}
-	if len(nodes) < int(*limit) {
-		return nil
-	}
-	return &api.Wait{Reason: api.ReasonMaxConcurrent, Object: "rolloutpolicy " + api.PolicyName,
+	wait := &api.Wait{Reason: api.ReasonMaxConcurrent, Object: "rolloutpolicy " + api.PolicyName,
 		Message: fmt.Sprintf("as many nodes are under way as the RolloutPolicy allows over all pools: maxConcurrent is %d", *limit)}
+	if len(nodes) >= int(*limit) {
+		starts = wait
+	}
+	if count(p.nodes, func(n *node) bool {
+		return n.order == nil && (n.underWay() || slices.ContainsFunc(n.members, func(m *member) bool { return m.starting }))
+	}) >= int(*limit) {
+		drains = wait
+	}
+	return starts, drains
 }
 
 func (pl *pool) domainTest() func(*member) *api.Wait {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/lifecycle"
@@ -17,26 +15,12 @@ import (
 const successorLag = 2 * time.Second
 
 // noteDrain writes into an open record what must follow its drain.
-func (p *pass) noteDrain(m *member, u *api.NodeUpgrade) {
-	u.Status.AfterNodeDue = len(m.pool.Spec.Hooks.AfterNode) > 0
-	if u.Spec.Rollback != "" || m.node.Claim == nil || m.node.Claim.Phase != api.UpgradeDraining {
-		return
-	}
-	for _, t := range m.tenants {
-		uid := p.Fleet.WorkloadOf(t.Pod).UID
-		noted := slices.ContainsFunc(u.Status.Moved, func(moved api.Moved) bool { return moved.UID == uid })
-		// The node's own verification waits for the bound ones.
-		if noted || uid == "" || t.Bound || !t.Pod.Serving() || t.Pod.Owner.Kind == "Job" {
-			continue
+func (pl *pool) noteDrain(u *api.NodeUpgrade, c *api.Claim) {
+	u.Status.AfterNodeDue = len(pl.Spec.Hooks.AfterNode) > 0
+	for _, moved := range c.Baseline.Moved {
+		if !slices.ContainsFunc(u.Status.Moved, func(noted api.Moved) bool { return noted.UID == moved.UID }) {
+			u.Status.Moved = append(u.Status.Moved, moved)
 		}
-		pods := p.Workloads.Get(uid).Pods
-		moved := api.Moved{UID: uid, Name: p.Fleet.WorkloadRef(t.Pod), Pods: int32(count(pods, func(pod *fleet.Pod) bool { return !pod.Terminating() }))}
-		for _, pod := range pods {
-			if pod.Created.After(moved.Newest.Time) {
-				moved.Newest = metav1.NewTime(pod.Created)
-			}
-		}
-		u.Status.Moved = append(u.Status.Moved, moved)
 	}
 }
 
@@ -46,12 +30,11 @@ func (p *pass) followUp(pl *pool) {
 		return
 	}
 	var due []*api.NodeUpgrade
-	for _, attempts := range pl.history {
-		u := attempts[len(attempts)-1]
+	for u := range pl.lasts {
 		if pl.awaitsSuccessors(u) {
 			p.noteUnsteady(u)
 		}
-		if u.Status.AfterNodeDue || pl.awaitsSuccessors(u) || (u.Status.Replacement != nil && pl.condemnation(u) != nil) {
+		if u.Status.AfterNodeDue || pl.awaitsSuccessors(u) || (pl.condemnation(u) != nil && !p.inPool(pl, u)) {
 			due = append(due, u)
 		}
 	}
@@ -71,10 +54,15 @@ func (p *pass) followUp(pl *pool) {
 			continue
 		}
 		pl.following[u.Spec.NodeUID] = d
-		if n := p.Fleet.Node(u.Spec.Node); n == nil || n.UID != u.Spec.NodeUID || !pl.Selects(n) {
+		if !p.inPool(pl, u) {
 			pl.speak(u.Spec.Node, d.hope, d.wait)
 		}
 	}
+}
+
+func (p *pass) inPool(pl *pool, u *api.NodeUpgrade) bool {
+	n := p.Fleet.Node(u.Spec.Node)
+	return n != nil && n.UID == u.Spec.NodeUID && pl.Selects(n)
 }
 
 // linger keeps the slot or the surge of an attempt whose hooks have yet to run, where nothing else does.

@@ -104,14 +104,26 @@ func (pl *pool) standstill() *api.Wait { return cmp.Or(pl.stop(), pl.pause(), pl
 // standstill says why the member does not start. A request passes a pause, and a rollback a halt too.
 func (m *member) standstill() *api.Wait {
 	switch pl := m.pool; {
+	case m.back != nil && pl.rollbackPaused():
+		return pl.pause()
 	case m.back != nil && !pl.Aborted():
 		return cmp.Or(pl.rollbackFailed, pl.paralysis())
-	case m.node.Requested():
+	case m.requested():
 		return cmp.Or(pl.stop(), pl.paralysis())
-	case pl.onRequest && pl.standstill() == nil:
-		return &api.Wait{Reason: api.ReasonNotRequested, Message: "the active engine upgrades only the nodes that were asked for", Remedy: "For the others, run: refit apply -f FILE"}
 	}
-	return m.pool.standstill()
+	return cmp.Or(m.pool.standstill(), m.pool.unrequested())
+}
+
+func (pl *pool) unrequested() *api.Wait {
+	if !pl.onRequest {
+		return nil
+	}
+	return &api.Wait{Reason: api.ReasonNotRequested, Message: "the active engine upgrades only the nodes that were asked for", Remedy: "For the others, run: refit apply -f FILE"}
+}
+
+// rollbackPaused tells a pause that was set during a rollback from an earlier one, which the rollback passes.
+func (pl *pool) rollbackPaused() bool {
+	return pl.Rollback() != "" && pl.Annotations[api.AnnotationPaused] == pl.Rollback()
 }
 
 func (pl *pool) pause() *api.Wait {

@@ -32,7 +32,7 @@ func (p *pass) keepAnnotations() {
 		} else if !held && !own && !unsure {
 			n.unannotate(api.AnnotationHoldSince)
 		}
-		if n.Requested() && !slices.ContainsFunc(n.members, func(m *member) bool { return m.state() != api.NodeCurrent && !m.pool.Aborted() }) {
+		if _, asked := n.Annotations[api.AnnotationUpgrade]; asked && !slices.ContainsFunc(n.members, func(m *member) bool { return m.state() != api.NodeCurrent && !m.pool.Aborted() }) {
 			n.unannotate(api.AnnotationUpgrade)
 		}
 	}

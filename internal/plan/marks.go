@@ -144,7 +144,7 @@ func (pl *pool) working() bool {
 func (p *pass) steered(pl *pool) bool {
 	return pl.Spec.Steering == api.SteeringNone || pl.standstill() != nil || !slices.ContainsFunc(pl.queue, func(m *member) bool {
 		refused := p.Pending.Writes[fleet.Named(fleet.NodeKind, m.node.Name)].Failures > 0
-		return m.node.claim == nil && !m.node.HasTaint(api.TaintOutdated) && !refused
+		return m.node.claim == nil && m.back == nil && !m.node.HasTaint(api.TaintOutdated) && !refused
 	})
 }
 

@@ -15,6 +15,20 @@ import (
 // unstaged lets all nodes compete from the start.
 func unstaged(r *api.NodeRollout) { r.Spec.InPlace.Steps.Stage = "" }
 
+// Nodes that are staged together finish in any order.
+func TestTheFirstNodesToBeStagedDoNotTakeSlotsToQueueIn(t *testing.T) {
+	for seed := range uint64(10) {
+		w := newWorld(t, seed, 4)
+		w.deploy(service{name: "a", replicas: 2, allows: 1, start: time.Minute, on: []string{"n00", "n01"}})
+		w.deploy(service{name: "b", replicas: 2, allows: 1, start: time.Minute, on: []string{"n02", "n03"}})
+		w.addRollout("pool", 2, nil)
+		w.until("two have started", func() bool { return len(w.cordoned) == 2 })
+		if (w.cordoned[0] < "n02") == (w.cordoned[1] < "n02") {
+			t.Errorf("seed %d: %v need the same budget", seed, w.cordoned)
+		}
+	}
+}
+
 func TestNodesThatShareASlowBudgetDoNotStartTogether(t *testing.T) {
 	w := newWorld(t, 1, 6)
 	w.deploy(service{name: "db", replicas: 2, allows: 1, stateful: true, start: time.Minute, on: []string{"n00", "n01"}})

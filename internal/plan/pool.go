@@ -309,24 +309,43 @@ func (m *member) latest() *api.NodeUpgrade {
 	if m.record != nil && !m.record.Delete {
 		return m.record.Upgrade
 	}
-	return m.pool.last(m.node.UID)
-}
-
-// last returns a node's latest attempt, as far as it is stored or being written.
-func (pl *pool) last(node types.UID) *api.NodeUpgrade {
-	if attempts := pl.history[node]; len(attempts) > 0 {
+	if attempts := m.pool.history[m.node.UID]; len(attempts) > 0 {
 		return attempts[len(attempts)-1]
 	}
 	return nil
 }
 
-// latestForward is latest without rollbacks.
+// last returns the latest attempt on a node that has begun, as far as it is stored or being written.
+func (pl *pool) last(node types.UID) *api.NodeUpgrade {
+	for _, u := range slices.Backward(pl.history[node]) {
+		if begun(u) {
+			return u
+		}
+	}
+	return nil
+}
+
+// begun is false of a record that only notes why a node cannot start.
+func begun(u *api.NodeUpgrade) bool {
+	return u.Status.Phase != api.UpgradePending || u.Status.Replacement != nil
+}
+
+// lasts yields each node's last attempt. Loans are no node's.
+func (pl *pool) lasts(yield func(*api.NodeUpgrade) bool) {
+	for uid := range pl.history {
+		if u := pl.last(uid); uid != "" && u != nil && !yield(u) {
+			return
+		}
+	}
+}
+
+// latestForward is latest without rollbacks, and without attempts that have not begun.
 func (m *member) latestForward() *api.NodeUpgrade {
-	if u := m.latest(); u == nil || u.Spec.Rollback == "" {
+	if u := m.latest(); u == nil || (u.Spec.Rollback == "" && begun(u)) {
 		return u
 	}
 	for _, u := range slices.Backward(m.pool.history[m.node.UID]) {
-		if u.Spec.Rollback == "" {
+		if u.Spec.Rollback == "" && begun(u) {
 			return u
 		}
 	}

@@ -217,7 +217,7 @@ func (p *pass) mirror(m *member, c *api.Claim) {
 		}
 	}
 	u.Status.From = c.From
-	p.noteDrain(m, u)
+	m.pool.noteDrain(u, c)
 	if result, _ := p.ApplyRun(c); result != nil && (u.Status.Phase != c.Phase || cause != u.Status.Cause) {
 		u.Status.LastStep = result
 	}

@@ -37,7 +37,7 @@ func (p *pass) providerObstacle(m *member) (hope, *api.Wait) {
 }
 
 func (m *member) unrequested() *api.Wait {
-	if m.node.Requested() || m.pool.Strategy != api.StrategyOnDelete {
+	if m.requested() || m.pool.Strategy != api.StrategyOnDelete {
 		return nil
 	}
 	return &api.Wait{Reason: api.ReasonNotRequested, Message: "the node is outdated, and the strategy OnDelete replaces it only on request: " + m.detail,

@@ -36,9 +36,7 @@ func (p *pass) wayBack(m *member) *wayBack {
 	var first *api.NodeUpgrade
 	for _, u := range pl.history[m.node.UID] {
 		switch {
-		case u.Spec.Revision != pl.Revision:
-			first = nil
-		case u.Spec.Rollback != "" && u.Status.Phase == api.UpgradeSucceeded:
+		case u.Spec.Rollback == "" && u.Spec.Target != pl.Spec.Target.Versions, u.Spec.Rollback != "" && u.Status.Phase == api.UpgradeSucceeded:
 			first = nil
 		case u.Spec.Rollback == "" && first == nil && restarted(u):
 			first = u
@@ -175,13 +173,22 @@ func (m *member) withRollback(wait *api.Wait) *api.Wait {
 }
 
 // rollbackPhase sums up a pool whose revision is refused, and in which nothing moves.
-func (pl *pool) rollbackPhase(best hope) (api.RolloutPhase, *api.Wait) {
+func (pl *pool) rollbackPhase(nodes *fleet.Fleet) (api.RolloutPhase, *api.Wait) {
 	for _, m := range pl.members {
-		if m.wait != nil && m.hope == best && (m.back != nil || m.wait.Reason == api.ReasonCannotRollBack) {
-			if best == blocked {
-				return api.RolloutBlocked, m.wait
-			}
+		switch {
+		case m.wait == nil || (m.back == nil && m.claim() == nil && m.wait.Reason != api.ReasonCannotRollBack):
+		case m.hope == blocked:
+			return api.RolloutBlocked, m.wait
+		case m.wait.Reason == api.ReasonPaused:
+			return api.RolloutPaused, m.wait
+		default:
 			return api.RolloutIncomplete, m.wait
+		}
+	}
+	for u := range pl.lasts {
+		if n := nodes.Node(u.Spec.Node); n != nil && n.UID == u.Spec.NodeUID && !pl.Selects(n) && pl.succeeded(u) {
+			return api.RolloutIncomplete, &api.Wait{Reason: api.ReasonCannotRollBack, Object: "noderollout " + pl.Name,
+				Message: "upgraded nodes have left the pool, and are not rolled back", Remedy: "Make nodeSelector choose them too."}
 		}
 	}
 	return api.RolloutRolledBack, pl.stop()

@@ -72,7 +72,7 @@ func (p *pass) keepStage(pl *pool) {
 
 func (p *pass) enterState(r *api.Round, state api.StageState) {
 	if r.State != state {
-		r.State, r.Since, r.Unready = state, lifecycle.Stamp(p.Clock.Now), nil
+		r.State, r.Since = state, lifecycle.Stamp(p.Clock.Now)
 	}
 	if state == api.StageUpgrading {
 		r.Seeds = nil
@@ -119,27 +119,56 @@ func (p *pass) holdRest(pl *pool) {
 	}
 }
 
+// outstanding reports whether the member may yet be upgraded in this round, if a person lets it.
+func (m *member) outstanding() bool {
+	pl := m.pool
+	if u := cmp.Or(pl.last(m.node.UID), pl.maker(m.node.UID)); m.standing == fleet.Unread && u != nil && pl.succeeded(u) {
+		// A new engine has yet to read its version again, or it has gone silent, which the gates judge.
+		return false
+	}
+	return m.selected && m.node.order == nil && m.standing != fleet.AtTarget && (m.standing != fleet.Ahead || pl.Spec.Target.AllowDowngrade)
+}
+
+func (pl *pool) succeeded(u *api.NodeUpgrade) bool {
+	return u.Status.Phase == api.UpgradeSucceeded && u.Spec.Revision == pl.Revision && u.Spec.Rollback == "" && u.Spec.NodeUID != ""
+}
+
 // candidate reports whether the round has yet to upgrade the member, whether or not the rollout moves now.
 func (m *member) candidate() bool {
-	phase, _ := m.outcome()
-	newer := m.standing == fleet.Ahead && !m.pool.Spec.Target.AllowDowngrade
-	return m.selected && m.node.order == nil && m.standing != fleet.AtTarget && m.hold == nil && !newer &&
-		phase != api.UpgradeSkipped && (phase != api.UpgradeFailed || m.replaces && m.swap() == nil && m.failedInPlace() != nil && m.latest().Status.Replacement == nil)
+	phase, cause := m.outcome()
+	return m.outstanding() && m.hold == nil && phase != api.UpgradeSkipped && (phase != api.UpgradeFailed || (m.replaces && m.pool.fallsBack(cause)))
+}
+
+// upgrading reports whether the present stage has nodes left to upgrade. One that gives a number does not
+// end short of it while any node is left: those would go with no canary when their holds end.
+func (pl *pool) upgrading(stage api.Stage) bool {
+	// Once the stage's nodes are done, only a node that is known to be outdated takes that back.
+	counts := func(m *member) bool { return m.standing != fleet.Unread || pl.round.State == api.StageUpgrading }
+	switch {
+	case pl.stop() != nil || len(pl.engaged())+len(pl.following) > 0 || slices.ContainsFunc(pl.swaps, func(s *swap) bool { return pl.awaitsSuccessors(s.record) }):
+		return true
+	case stage.UpTo != nil:
+		return pl.quota() > 0 && slices.ContainsFunc(pl.members, func(m *member) bool { return counts(m) && m.outstanding() })
+	}
+	return slices.ContainsFunc(pl.members, func(m *member) bool { return counts(m) && m.candidate() && pl.admits(m) })
 }
 
 // workStage reports whether a stage has finished. If its nodes are done and it has not, the rest waits for the deferral.
 func (p *pass) workStage(pl *pool, i int) (bool, deferral) {
 	r, stage := pl.round, pl.Spec.Stages[i]
-	left := slices.ContainsFunc(pl.members, (*member).candidate)
-	own := slices.ContainsFunc(pl.members, func(m *member) bool { return m.candidate() && pl.admits(m) })
-	if pl.stop() != nil || len(pl.engaged())+len(pl.following) > 0 || (own && (stage.UpTo == nil || pl.quota() > 0)) {
+	if pl.upgrading(stage) {
 		p.enterState(r, api.StageUpgrading)
 		r.Approval = ""
 		return false, deferral{}
 	}
-	subjects := pl.upgraded(r.StageStarted.Time)
-	proven := func(m *member) bool { return m.selected && m.standing == fleet.AtTarget && pl.InStage(i, m.node.Node) }
+	subjects, left := pl.upgraded(r.StageStarted.Time), slices.ContainsFunc(pl.members, (*member).outstanding)
+	proven := func(m *member) bool {
+		return m.selected && pl.InStage(i, m.node.Node) && (m.state() == api.NodeCurrent || (m.standing == fleet.Unread && !m.outstanding()))
+	}
 	if left && stage.UpTo == nil && len(subjects) == 0 && !slices.ContainsFunc(pl.members, proven) {
+		if !slices.ContainsFunc(pl.members, (*member).candidate) {
+			return false, deferral{}
+		}
 		return false, deferral{blocked, &api.Wait{Reason: api.ReasonEmptyStage, Object: "noderollout " + pl.Name,
 			Message: fmt.Sprintf("stage %d chooses no node of the pool that can be upgraded, so it would prove nothing", i+1),
 			Remedy:  "Correct its selector or names, or release its nodes."}}
@@ -163,40 +192,31 @@ func (p *pass) workStage(pl *pool, i int) (bool, deferral) {
 		Remedy:  "Run: refit approve " + pl.Name + ", or add " + r.Approval + " to spec.approvals."}}
 }
 
-// subject is a node that the round has upgraded or made, and the record of that.
-type subject struct {
-	record *api.NodeUpgrade
-	// members are those that have come of it. A node that was not replaced because the pool shrank has none.
-	members []*member
-}
-
-// upgraded returns the upgrades that have succeeded since some time, or whose later failure
-// has been forgiven. Those whose nodes have gone are left out: they can prove nothing.
-func (pl *pool) upgraded(since time.Time) []subject {
-	var subjects []subject
-	members := map[*api.NodeUpgrade][]*member{}
+// upgraded returns the upgrades that have succeeded since some time, and those
+// whose later failure has been forgiven while their nodes are still in the pool.
+func (pl *pool) upgraded(since time.Time) []*api.NodeUpgrade {
+	var records []*api.NodeUpgrade
+	for u := range pl.lasts {
+		if pl.succeeded(u) {
+			records = append(records, u)
+		}
+	}
 	for _, m := range pl.members {
-		if u := cmp.Or(pl.last(m.node.UID), pl.maker(m.node.UID)); m.node.order == nil && m.standing <= fleet.Unread {
-			members[u] = append(members[u], m)
+		u := cmp.Or(pl.last(m.node.UID), pl.maker(m.node.UID))
+		if u != nil && u.Status.Phase == api.UpgradeFailed && u.Spec.Revision == pl.Revision && u.Spec.Rollback == "" && !pl.current(u) && m.standing <= fleet.Unread {
+			records = append(records, u)
 		}
 	}
-	for uid, attempts := range pl.history {
-		u := attempts[len(attempts)-1]
-		shrank := u.Status.Replacement != nil && u.Status.Replacement.Way == api.WayShrink
-		if at := enteredAt(u, api.UpgradeSucceeded); uid != "" && u.Spec.Revision == pl.Revision && u.Spec.Rollback == "" && !at.Before(since) &&
-			(u.Status.Phase == api.UpgradeSucceeded || !pl.current(u)) && (shrank || len(members[u]) > 0) {
-			subjects = append(subjects, subject{u, members[u]})
-		}
-	}
-	slices.SortFunc(subjects, func(a, b subject) int { return cmp.Compare(a.record.Name, b.record.Name) })
-	return subjects
+	records = slices.DeleteFunc(records, func(u *api.NodeUpgrade) bool { return enteredAt(u, api.UpgradeSucceeded).Before(since) })
+	slices.SortFunc(records, func(a, b *api.NodeUpgrade) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.Compact(records)
 }
 
 // quota is how many more nodes a stage that gives a number may start.
 func (pl *pool) quota() int {
 	taken := pl.engaged()
-	for _, s := range pl.upgraded(pl.round.Started.Time) {
-		taken[s.record.Spec.NodeUID] = ""
+	for _, u := range pl.upgraded(pl.round.Started.Time) {
+		taken[u.Spec.NodeUID] = ""
 	}
 	return pl.StageSize(int(pl.round.Stage)-1, pl.size) - len(taken)
 }
@@ -208,7 +228,7 @@ func (p *pass) limitToStage(pl *pool, stuck func(*member) bool) {
 		return
 	}
 	queue := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return !m.ordinary() })
-	quota := max(pl.quota()-count(pl.queue, func(m *member) bool { return m.node.Requested() && m.swap() == nil }), 0)
+	quota := max(pl.quota()-count(pl.queue, func(m *member) bool { return m.requested() && m.swap() == nil }), 0)
 	if !p.surveyed(pl) {
 		// The node that has been staged may be among those that have yet to say their version.
 		quota = 0
@@ -217,9 +237,9 @@ func (p *pass) limitToStage(pl *pool, stuck func(*member) bool) {
 	}
 	if quota > 0 {
 		p.order(queue)
-		begun := func(m *member) bool { return m.latest() != nil && !m.latest().Status.Phase.Ended() }
+		open := func(m *member) bool { return m.latest() != nil && !m.latest().Status.Phase.Ended() }
 		slices.SortStableFunc(queue, func(a, b *member) int {
-			return cmp.Or(compareBool(a.deferral.wait != nil, b.deferral.wait != nil), cmp.Compare(b.node.weight, a.node.weight), compareBool(!begun(a), !begun(b)))
+			return cmp.Or(compareBool(a.deferral.wait != nil, b.deferral.wait != nil), cmp.Compare(b.node.weight, a.node.weight), compareBool(!open(a), !open(b)))
 		})
 		// The stage must have one node that can start, if there is any.
 		if i := slices.IndexFunc(queue, func(m *member) bool { return !stuck(m) }); i >= quota {

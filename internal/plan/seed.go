@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -28,7 +29,11 @@ func (p *pass) seed(pl *pool, stage api.Stage, hosts []*member) deferral {
 	if lacking -= p.tenancy(hosts); r.State != api.StageSeeding && lacking <= 0 {
 		return deferral{}
 	}
-	for _, d := range []deferral{{shelved, pl.standstill()}, {waiting, pl.calendar.shut}} {
+	unread := slices.ContainsFunc(pl.members, func(m *member) bool { return m.standing == fleet.Unread && m.hope == moving })
+	if unread && r.State != api.StageSeeding {
+		return deferral{moving, &api.Wait{Reason: api.ReasonReadingVersion, Message: "the pods for the soak are chosen when it is known which nodes are outdated"}}
+	}
+	for _, d := range []deferral{{shelved, cmp.Or(pl.standstill(), pl.unrequested())}, {waiting, pl.calendar.shut}} {
 		if d.wait != nil {
 			p.enterState(r, api.StageUpgrading)
 			return d

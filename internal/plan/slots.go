@@ -118,6 +118,9 @@ func (pl *pool) noSlot() *api.Wait {
 	if len(others) > 0 {
 		wait.Message += ", and " + fleet.Sample(others, 3)
 		wait.Remedy = "Bring those nodes back, or raise maxUnavailable."
+	} else if pl.limit == 0 && pl.borrows() && pl.standstill() != nil {
+		wait.Message += ", and no machine is borrowed for a rollback or in a pause"
+		wait.Remedy = "Set maxUnavailable to 1."
 	}
 	return wait
 }

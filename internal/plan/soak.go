@@ -6,28 +6,31 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/lifecycle"
 )
 
+// steadyFor is how long nodes and pods must have been ready at the end of a soak, or half of a shorter one.
+const steadyFor = time.Minute
+
 // soak judges a stage's nodes. Its deferral has no wait once they have passed.
-func (p *pass) soak(pl *pool, stage api.Stage, subjects []subject) deferral {
+func (p *pass) soak(pl *pool, stage api.Stage, subjects []*api.NodeUpgrade) deferral {
 	r := pl.round
-	var hosts []*member
-	for _, s := range subjects {
-		hosts = append(hosts, s.members...)
+	hosts, records := p.hostsOf(pl, subjects)
+	if i := slices.IndexFunc(subjects, func(u *api.NodeUpgrade) bool {
+		return u.Status.Replacement == nil || len(u.Status.Replacement.Orders) > 0
+	}); i >= 0 && len(hosts) == 0 {
+		// A health check may have removed them for the very fault that the soak is to find.
+		return deferral{moving, p.condemn(pl, subjects[i], api.ReasonGateFailed, lifecycle.GateFailure(api.GateUsable, "all nodes of the stage were deleted before their soak had ended"))}
 	}
 	if r.State != api.StageSoaking {
 		if d := p.seed(pl, stage, hosts); d.wait != nil {
 			return d
 		}
 		p.enterState(r, api.StageSoaking)
-	}
-	if !slices.ContainsFunc(hosts, func(m *member) bool { return !m.node.Ready }) {
-		r.Unready = nil
-	} else if r.Unready == nil {
-		r.Unready = new(lifecycle.Stamp(p.Clock.Now))
 	}
 	var d deferral
 	// The last word must be from after the end, so that time without an engine passes nothing.
@@ -40,21 +43,42 @@ func (p *pass) soak(pl *pool, stage api.Stage, subjects []subject) deferral {
 			Message: fmt.Sprintf("no pod would go to the nodes of stage %d, so their soak says nothing of workloads", r.Stage),
 			Remedy:  "Run a workload there, or give the rollout a gate that tries one."}})
 	}
-	for _, s := range subjects {
-		for _, m := range s.members {
-			switch wait, failure := p.judge(m, s.record, since, end); {
-			case failure != "":
-				wait = p.condemn(pl, s.record, api.ReasonGateFailed, failure)
-				d = deferral{moving, wait}
-			case wait == nil || d.hope > waiting:
-			case wait.Reason == api.ReasonGateUnreadable:
-				d = deferral{overdue, wait}
-			case wait.Remedy != "" || d.wait == nil:
-				d = deferral{waiting, wait}
-			}
+	for i, m := range hosts {
+		switch wait, failure := p.judge(m, records[i], since, end); {
+		case failure != "":
+			d = deferral{moving, p.condemn(pl, records[i], api.ReasonGateFailed, failure)}
+		case wait == nil || d.hope > waiting:
+		case wait.Reason == api.ReasonGateUnreadable:
+			d = deferral{overdue, wait}
+		case wait.Remedy != "" || d.wait == nil:
+			d = deferral{waiting, wait}
 		}
 	}
 	return d
+}
+
+// hostsOf returns the nodes that have come of some upgrades, each with its record. An upgrade may have taken its node out of the pool.
+func (p *pass) hostsOf(pl *pool, subjects []*api.NodeUpgrade) (hosts []*member, records []*api.NodeUpgrade) {
+	recordOf := map[types.UID]*api.NodeUpgrade{}
+	for _, u := range subjects {
+		if u.Status.Replacement == nil {
+			recordOf[u.Spec.NodeUID] = u
+			continue
+		}
+		for _, o := range u.Status.Replacement.Orders {
+			recordOf[o.Machine.NodeUID] = u
+		}
+	}
+	for _, n := range p.nodes {
+		if u := recordOf[n.UID]; u != nil {
+			m := &member{node: n, pool: pl}
+			if i := slices.IndexFunc(n.members, func(m *member) bool { return m.pool == pl }); i >= 0 {
+				m = n.members[i]
+			}
+			hosts, records = append(hosts, m), append(records, u)
+		}
+	}
+	return hosts, records
 }
 
 // judge returns what keeps a soaking node from passing, or why it has failed.
@@ -67,16 +91,28 @@ func (p *pass) judge(m *member, u *api.NodeUpgrade, since, end time.Time) (wait 
 		return gateWait(gate, problem), ""
 	}
 	gates := p.ReadGates(pl.Rollout, n.Node, fleet.AttemptValues(u.Spec, u.Status.From, n.Node), since)
-	if gates.Lasting {
+	switch {
+	case gates.Lasting:
 		return nil, lifecycle.GateFailure(gates.Name, gates.Failure)
+	case gates.Unreadable():
+		return gates.Wait, ""
+	case m.standing >= fleet.Behind:
+		return nil, lifecycle.GateFailure(api.GateUsable, n.Ref()+" has left the target: "+m.detail)
 	}
-	if !n.Ready {
-		wait, failure = builtIn(api.GateUsable, n.Ref()+" is not Ready", pl.round.Unready.Time)
-	} else if pod := p.ailing(m, end); pod != nil {
+	// What flaps is ready at some moments. To pass, it must have been so for a while.
+	steady := min(end.Sub(pl.round.Since.Time)/2, steadyFor)
+	unsteady := func(ready time.Time) bool { return p.Clock.Reached(end) && !p.Clock.Reached(ready.Add(steady)) }
+	switch pod := p.ailing(m, end, unsteady); {
+	case !n.Ready:
+		wait, failure = builtIn(api.GateUsable, n.Ref()+" is not Ready", n.ReadyChanged)
+	case m.standing == fleet.Unread && !p.Pending.Engine.Explains && p.Clock.Reached(end):
+		wait, failure = builtIn(api.GateUsable, "it is not known whether "+n.Ref()+" is still at the target", end)
+	case unsteady(n.ReadyChanged):
+		wait, failure = builtIn(api.GateUsable, n.Ref()+" has only just become Ready", end)
+	case pod != nil && !pod.Ready:
 		wait, failure = builtIn(api.GatePods, pod.Ref()+" on "+n.Name+" is not ready", pod.Changed)
-	}
-	if gates.Unreadable() {
-		return gates.Wait, failure
+	case pod != nil:
+		wait, failure = builtIn(api.GatePods, pod.Ref()+" on "+n.Name+" has only just become ready", end)
 	}
 	return cmp.Or(wait, gates.Wait), failure
 }
@@ -94,11 +130,11 @@ func (p *pass) overdue(pl *pool, since time.Time) bool {
 	return !p.Pending.Engine.Explains && p.Clock.Reached(since.Add(pl.VerifyTimeout))
 }
 
-// ailing returns the pod that has been unready on a node for longest, among those that the node can
+// ailing returns the pod that has been unready or unsteady on a node for longest, among those that the node can
 // be blamed for: their workloads are well elsewhere, and had no sick pod there before the round.
-func (p *pass) ailing(m *member, createdBy time.Time) (worst *fleet.Pod) {
+func (p *pass) ailing(m *member, createdBy time.Time, unsteady func(time.Time) bool) (worst *fleet.Pod) {
 	for _, pod := range p.Fleet.PodsOn(m.node.Name) {
-		if pod.Ready || pod.Terminating() || pod.Finished() || pod.Owner.UID == "" || pod.Owner.Kind == "Job" || pod.Created.After(createdBy) {
+		if (pod.Ready && !unsteady(pod.Changed)) || pod.Terminating() || pod.Finished() || pod.Owner.UID == "" || pod.Owner.Kind == "Job" || pod.Created.After(createdBy) {
 			continue
 		}
 		began := m.pool.round.Started.Time

@@ -85,6 +85,127 @@ func TestAStageByNameOrLabelCanHoldTheRest(t *testing.T) {
 	})
 }
 
+func TestStagesOutlastAHoldOnTheWholePool(t *testing.T) {
+	for _, stage := range []api.Stage{{UpTo: upTo(1), Approval: api.ApprovalManual}, {Nodes: []string{"n01"}, Approval: api.ApprovalManual}} {
+		w := newWorld(t, 1, 3)
+		w.addRollout("pool", 3, func(r *api.NodeRollout) {
+			r.Spec.Stages, r.Spec.Holds = []api.Stage{stage}, []api.Hold{{Reason: "a driver", Until: new(metav1.NewTime(w.now.Add(time.Hour)))}}
+		})
+		w.untilStill(api.RolloutIncomplete)
+		w.until("the hold is long over", func() bool { return w.now.Sub(w.began) > 2*time.Hour })
+		w.requireUpgraded(1)
+	}
+}
+
+func TestACanaryCountsAfterItHasLeftThePool(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	for name, m := range w.machines {
+		w.editNode(name, func(n *fleet.Node) { n.Labels["image"] = "old" })
+		m.booted = func(name string) { w.editNode(name, func(n *fleet.Node) { n.Labels["image"] = "new" }) }
+	}
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		r.Spec.NodeSelector.MatchLabels = map[string]string{"image": "old"}
+		r.Spec.Stages = []api.Stage{{UpTo: upTo(1), Soak: lasting(time.Hour)}}
+	})
+	w.untilStill(api.RolloutWaiting)
+	w.requireUpgraded(1)
+	w.fleet.RemoveNode(w.cordoned[0])
+	if w.untilStill(api.RolloutHalted); len(w.cordoned) != 1 {
+		t.Errorf("after the canary was deleted, %v were cordoned", w.cordoned)
+	}
+}
+
+func TestACrashDoesNotRestartASoak(t *testing.T) {
+	eachStrategy(t, 3, func(w *world, add func(int, func(*api.NodeRollout))) {
+		add(1, func(r *api.NodeRollout) {
+			r.Spec.Stages = []api.Stage{{Nodes: []string{"n01"}, Soak: lasting(time.Hour), Approval: api.ApprovalManual}}
+		})
+		for _, phase := range []api.RolloutPhase{api.RolloutWaiting, api.RolloutIncomplete} {
+			w.untilStill(phase)
+			before := w.status().Round
+			w.crash()
+			if w.untilStill(phase); !w.status().Round.Since.Equal(&before.Since) || w.status().Round.Approval != before.Approval {
+				w.t.Errorf("the round %+v has become %+v", before, w.status().Round)
+			}
+		}
+	})
+}
+
+func TestACanaryThatDiesOrFallsBackInItsSoakFails(t *testing.T) {
+	for words, fault := range map[string]func(*world, string){
+		"is not Ready": func(w *world, name string) {
+			w.machines[name].mute = true
+			w.editNode(name, func(n *fleet.Node) { n.Ready, n.ReadyChanged = false, w.now })
+		},
+		"has left the target": func(w *world, name string) { w.machines[name].version = "1" },
+	} {
+		w := newWorld(t, 1, 4)
+		w.addRollout("pool", 3, func(r *api.NodeRollout) { r.Spec.Stages = []api.Stage{{UpTo: upTo(1), Soak: lasting(time.Hour)}} })
+		w.untilStill(api.RolloutWaiting)
+		fault(w, w.cordoned[0])
+		w.untilStill(api.RolloutHalted)
+		w.requireCordoned(w.cordoned[0])
+		w.requireCause(w.cordoned[0], api.ReasonGateFailed, words)
+	}
+}
+
+func TestAFailedCanaryProvesNoStage(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.addRollout("pool", 2, func(r *api.NodeRollout) {
+		gated(r)
+		r.Spec.Stages, r.Spec.MaxFailures = []api.Stage{{Nodes: []string{"n01"}, Soak: lasting(time.Hour)}}, new(int32(2))
+	})
+	w.untilStill(api.RolloutWaiting)
+	w.finding = says(fleet.Failed)
+	w.untilStill(api.RolloutBlocked)
+	w.requireCordoned("n01")
+}
+
+func TestAPodThatFlapsFailsTheSoak(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.deploy(service{name: "web", replicas: 6, allows: 2})
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		withRollback(r)
+		r.Spec.Stages, r.Spec.MaxFailures = []api.Stage{{UpTo: upTo(1), Soak: lasting(10 * time.Minute)}}, new(int32(2))
+		r.Spec.MaxUnavailable = upTo(2)
+	})
+	w.untilStill(api.RolloutWaiting)
+	canary := w.cordoned[0]
+	var flap func()
+	name := w.fleet.PodsOn(canary)[0].NamespacedName
+	flap = func() {
+		w.editPod(name, func(p *fleet.Pod) { p.Ready, p.Changed = !p.Ready, w.now })
+		w.after(20*time.Second, flap)
+	}
+	flap()
+	// With a failure to spare, the rollback runs beside the rollout.
+	w.untilStill(api.RolloutIncomplete)
+	w.requireCause(canary, api.ReasonGateFailed, "rolled back")
+	w.requireUpgraded(2)
+}
+
+func TestABadMachineImageTakesNoMoreThanTheFirstWave(t *testing.T) {
+	w := newWorld(t, 1, 4)
+	w.badImage = "2"
+	w.deploy(service{name: "web", replicas: 8, allows: 7})
+	w.now = w.now.Add(time.Minute)
+	w.addReplacement(1, func(r *api.NodeRollout) { r.Spec.MaxFailures = new(int32(3)) })
+	w.untilStill(api.RolloutHalted)
+	w.requireUpgraded(1)
+}
+
+func TestAPauseStopsARollbackOnlyIfItComesLater(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.addRollout("pool", 1, withRollback)
+	w.untilStill(api.RolloutComplete)
+	w.annotate(api.AnnotationPaused, "true")
+	w.annotate(api.AnnotationRolledBack, w.status().Revision)
+	w.until("one goes back", func() bool { return len(w.cordoned) == 4 })
+	w.annotate(api.AnnotationPaused, w.status().Revision)
+	w.untilStill(api.RolloutPaused)
+	w.requireUpgraded(2)
+}
+
 func withRollback(r *api.NodeRollout) { r.Spec.InPlace.Steps.Rollback = "rollback" }
 
 func TestABadImageStopsAtTheCanaryWhichIsRestored(t *testing.T) {

@@ -87,6 +87,10 @@ func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*m
 			m.await(blocked, later(m))
 			continue
 		}
+		if p.betterSoon(m) {
+			m.await(moving, &api.Wait{Reason: api.ReasonGoesLater, Message: "its drain would wait for a budget, and a node whose drain would not is nearly staged"})
+			continue
+		}
 		if h, wait := p.againstRemoval(m); wait != nil {
 			m.await(h, wait)
 			continue
@@ -103,6 +107,21 @@ func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*m
 		return ready[i+1:], coming
 	}
 	return nil, coming
+}
+
+// betterSoon reports whether a node that is being staged would be drained before the member, although it
+// starts later. Its staging is taken to last about as long as the member's own did.
+func (p *pass) betterSoon(m *member) bool {
+	u := m.latest()
+	if u == nil || !entered(u, api.UpgradeStaged) || !m.ordinary() || len(p.staging) == 0 {
+		return false
+	}
+	delay, takes := p.forecast(m).delay, enteredAt(u, api.UpgradeStaged).Sub(enteredAt(u, api.UpgradeStaging))
+	return delay > 0 && slices.ContainsFunc(m.pool.queue, func(other *member) bool {
+		key := other.key(api.StepStage)
+		due := p.Pending.Runs[key].Started.Add(takes + takes/4)
+		return p.staging[key] && other.rank <= m.rank && !p.Clock.Reached(due) && due.Sub(p.Clock.Now)+p.forecast(other).delay < delay
+	})
 }
 
 // againstRemoval says why a member that has a slot must not be drained for good.
@@ -179,7 +198,7 @@ func (p *pass) begin(m *member, tenants []lifecycle.Tenant) {
 	case p.Pending.Engine.Explains:
 	case s != nil:
 		if !n.busy && p.isStored(s) && p.steered(pl) {
-			n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record.Spec, api.PurposeRemove))
+			n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record.Spec, api.PurposeRemove, tenants))
 		}
 	case m.replaces && p.shrinks(m):
 		p.openSwap(m, api.WayShrink)

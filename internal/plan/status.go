@@ -54,8 +54,8 @@ func (p *pass) report(pl *pool) {
 		Round:    pl.round, Window: pl.calendar.status, Holds: pl.held(),
 	}
 	var cause *api.Wait
-	status.Phase, cause = pl.phase(status)
-	if cause != nil && (cause == pl.trouble || len(speakers) == 0 || len(status.Waits) == 0) {
+	status.Phase, cause = pl.phase(p.Fleet, status)
+	if cause != nil && (cause == pl.trouble || len(status.Waits) == 0 || (cause.Reason == api.ReasonCannotRollBack && status.Waits[0].Reason == api.ReasonRolledBack)) {
 		status.Waits = []api.WaitGroup{{Wait: *cause}}
 	}
 	cause = p.afterRollout(pl, &status, cause)
@@ -92,7 +92,7 @@ func (p *pass) reportStale() {
 }
 
 // phase sums up a pool and, if it is stalled or stands still, says why.
-func (pl *pool) phase(status api.NodeRolloutStatus) (api.RolloutPhase, *api.Wait) {
+func (pl *pool) phase(f *fleet.Fleet, status api.NodeRolloutStatus) (api.RolloutPhase, *api.Wait) {
 	best, unsettled := done, pl.unsettled
 	var late *api.Wait
 	for _, m := range pl.speakers() {
@@ -121,7 +121,7 @@ func (pl *pool) phase(status api.NodeRolloutStatus) (api.RolloutPhase, *api.Wait
 	case best == waiting:
 		return api.RolloutWaiting, nil
 	case pl.Rollback() != "" && !pl.Aborted() && pl.rollbackFailed == nil:
-		return pl.rollbackPhase(best)
+		return pl.rollbackPhase(f)
 	case !pl.Aborted() && (pl.hooks.Failure != nil || (len(pl.members) == 0 && pl.halted())):
 		return api.RolloutHalted, still
 	case len(pl.members) == 0 && !pl.upgradedAny():

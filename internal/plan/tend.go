@@ -151,7 +151,7 @@ func (p *pass) conclude(s *swap) {
 	wait, phase := s.voice.wait, api.UpgradeProvisioned
 	if m := s.old; m != nil {
 		if s.draining() && !s.ended() {
-			p.noteDrain(m, s.record)
+			s.pool.noteDrain(s.record, s.claim())
 		}
 		if c := s.claim(); s.Removal != "" && (c == nil || c.Phase != api.UpgradeDraining) {
 			m.await(s.voice.hope, s.voice.wait)

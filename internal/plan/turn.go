@@ -25,6 +25,8 @@ func (p *pass) takeTurns(pl *pool) {
 	h, after := p.awaitPredecessors(pl)
 	for _, m := range pl.queue {
 		switch c := pl.calendar; {
+		case m.swap() != nil && lock != nil:
+			m.deferral = deferral{shelved, lock}
 		case m.swap() != nil:
 			m.deferral = deferral{waiting, c.shut}
 		case m.back != nil && m.claim() != nil:
@@ -58,7 +60,9 @@ func (p *pass) dropDeferred(pl *pool) {
 }
 
 // ordinary reports whether weights, domains and stages decide on the member's turn.
-func (m *member) ordinary() bool { return m.swap() == nil && m.back == nil && !m.node.Requested() }
+func (m *member) ordinary() bool { return m.swap() == nil && m.back == nil && !m.requested() }
+
+func (m *member) requested() bool { return m.pool.Requests(m.node.Node) }
 
 func (pl *pool) contenders() []*member {
 	return slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return !m.ordinary() || m.deferral.wait != nil })
@@ -121,10 +125,10 @@ func (p *pass) byDomain(pl *pool, stuck func(*member) bool) {
 	if topology == nil || topology.Mode != api.TopologyOneAtATime || len(contenders) == 0 {
 		return
 	}
-	occupied, begun := pl.occupiedDomains(), map[string]bool{}
+	occupied, touched := pl.occupiedDomains(), map[string]bool{}
 	for _, m := range pl.members {
 		if m.standing == fleet.AtTarget {
-			begun[pl.Domain(m.node.Node)] = true
+			touched[pl.Domain(m.node.Node)] = true
 		}
 	}
 	place := func(domain string) int {
@@ -136,7 +140,7 @@ func (p *pass) byDomain(pl *pool, stuck func(*member) bool) {
 	slices.SortStableFunc(contenders, func(x, y *member) int {
 		a, b := pl.Domain(x.node.Node), pl.Domain(y.node.Node)
 		return cmp.Or(compareBool(occupied[a] == 0, occupied[b] == 0), cmp.Compare(place(a), place(b)),
-			compareBool(a == "", b == ""), compareBool(!begun[a], !begun[b]), cmp.Compare(a, b))
+			compareBool(a == "", b == ""), compareBool(!touched[a], !touched[b]), cmp.Compare(a, b))
 	})
 	i := slices.IndexFunc(contenders, func(m *member) bool { return !stuck(m) })
 	if i < 0 {

@@ -194,6 +194,7 @@ func TestHoldsAreDatedAndEnd(t *testing.T) {
 
 func TestARequestPassesAPauseButNotAHold(t *testing.T) {
 	eachStrategy(t, 4, func(w *world, add func(int, func(*api.NodeRollout))) {
+		w.annotateNode("n01", api.AnnotationUpgrade, fleet.UpgradeRequest([]*fleet.Rollout{{TargetRevision: "an-earlier-one"}}))
 		w.annotateNode("n02", api.AnnotationUpgrade, "true")
 		w.editNode("n03", func(n *fleet.Node) {
 			n.Annotations = map[string]string{api.AnnotationUpgrade: "true", api.AnnotationHold: "no"}
@@ -201,7 +202,7 @@ func TestARequestPassesAPauseButNotAHold(t *testing.T) {
 		add(2, func(r *api.NodeRollout) { r.Spec.Paused, r.Spec.Stages = true, []api.Stage{{Nodes: []string{"n00"}}} })
 		w.untilStill(api.RolloutPaused)
 		w.requireCordoned("n02")
-		if n := w.fleet.Node("n02"); n != nil && (n.Requested() || w.machines["n02"].version != "2") {
+		if n := w.fleet.Node("n02"); n != nil && (len(n.Annotations) > 0 || w.machines["n02"].version != "2") {
 			w.t.Errorf("the node is left with %v", n.Annotations)
 		}
 	})

@@ -77,12 +77,12 @@ func (w *world) call(pending *fleet.Pending, c plan.Call) {
 	last.Running = true
 	pending.Calls[c.Key] = last
 	w.after(w.latency(), func() {
-		reply, inventory := w.answer(c)
+		reply, inventory := w.answer(c, started)
 		pending.Calls[c.Key] = pending.Calls[c.Key].Finish(c.Tag, reply, inventory, started, w.now)
 	})
 }
 
-func (w *world) answer(c plan.Call) (fleet.Reply, *fleet.Inventory) {
+func (w *world) answer(c plan.Call, asked time.Time) (fleet.Reply, *fleet.Inventory) {
 	cloud, done := w.cloud, fleet.Reply{Progress: fleet.Done}
 	cloud.calls[c.Key.Verb]++
 	if reply, refused := cloud.refuses[c.Key.Verb]; refused {
@@ -102,9 +102,9 @@ func (w *world) answer(c plan.Call) (fleet.Reply, *fleet.Inventory) {
 	case fleet.VerbCreate:
 		return w.create(c), nil
 	case fleet.VerbCancel:
-		w.terminate(cloud.made[c.Request.ID])
+		w.terminate(cloud.made[c.Request.ID], asked)
 	case fleet.VerbDelete:
-		w.terminate(c.Request.Machine.Node)
+		w.terminate(c.Request.Machine.Node, asked)
 	case fleet.VerbRestore:
 		cloud.changed = false
 	case fleet.VerbKeep:
@@ -127,7 +127,7 @@ func (w *world) create(c plan.Call) fleet.Reply {
 				return
 			}
 			w.join(name)
-			w.machines[name] = m
+			w.machines[name], m.joined = m, w.now
 			w.editNode(name, func(n *fleet.Node) {
 				if like.Zone != "" {
 					n.Labels[corev1.LabelTopologyZone] = like.Zone
@@ -141,11 +141,12 @@ func (w *world) create(c plan.Call) fleet.Reply {
 	return fleet.Reply{Progress: fleet.Done, Machine: api.Machine{Node: name}}
 }
 
-func (w *world) terminate(name string) {
+func (w *world) terminate(name string, asked time.Time) {
 	if w.machines[name] == nil {
 		return
 	}
-	if n := w.fleet.Node(name); n != nil && (len(w.fleet.PodsOn(name)) > 0 || !n.Unschedulable) {
+	// Nobody can cordon a node that joins while the call is on its way.
+	if n := w.fleet.Node(name); n != nil && (len(w.fleet.PodsOn(name)) > 0 || (!n.Unschedulable && w.machines[name].joined.Before(asked))) {
 		w.t.Errorf("%s is removed with %d pods, cordoned: %t", name, len(w.fleet.PodsOn(name)), n.Unschedulable)
 	}
 	delete(w.machines, name)

@@ -68,6 +68,7 @@ type machine struct {
 	away, fallsBack  bool
 	stages, restarts int
 	stageExit        int32
+	joined           time.Time
 	// mute means that its version step fails, and booted is what happens to its node after a reboot.
 	mute   bool
 	booted func(name string)

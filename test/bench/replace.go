@@ -7,7 +7,11 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/test/providers/karpenter/rig"
@@ -88,7 +92,12 @@ func (j *job) addSuccessor(ctx context.Context, node string) error {
 	if err != nil {
 		return err
 	}
-	return j.run(ctx, "wait", "node/"+name, "--timeout=10m", "--for=create", "--for=condition=Ready")
+	// kubectl wait takes one condition, and would poll for the first. Watching the name costs the loop no time.
+	nodes := cache.NewListWatchFromClient(j.cluster.Client.CoreV1().RESTClient(), "nodes", "", fields.OneTermEqualSelector("metadata.name", name))
+	if _, err := watchtools.UntilWithSync(ctx, nodes, &corev1.Node{}, nil, func(watch.Event) (bool, error) { return true, nil }); err != nil {
+		return err
+	}
+	return j.run(ctx, "wait", "node/"+name, "--timeout=10m", "--for=condition=Ready")
 }
 
 // verifyReplaced checks that the pool has its size in new nodes, and never had fewer in service.
