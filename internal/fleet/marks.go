@@ -9,8 +9,10 @@ import (
 // Other tools' keys.
 const (
 	keySafeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
-	// KeyDrain on a pod, with the value DrainWaitCompleted, makes a drain wait for its end.
-	KeyDrain, DrainWaitCompleted = "cluster.x-k8s.io/drain", "wait-completed"
+	// KeyDrain is Cluster API's label for what a drain does with a pod.
+	KeyDrain = "cluster.x-k8s.io/drain"
+	// DrainWaitCompleted is the value of KeyDrain that makes it wait for the pod's end.
+	DrainWaitCompleted = "wait-completed"
 
 	taintAutoscalerDeleting = "ToBeDeletedByClusterAutoscaler"
 	taintKarpenterDisrupted = "karpenter.sh/disrupted"

@@ -45,11 +45,12 @@ func (p *pass) followUp(pl *pool) {
 			continue
 		}
 		var d deferral
-		if pl.awaitsSuccessors(u) {
+		switch {
+		case pl.awaitsSuccessors(u):
 			d = p.awaitSuccessors(pl, u)
-		} else if u.Status.AfterNodeDue {
+		case u.Status.AfterNodeDue:
 			d = p.afterNode(pl, u)
-		} else {
+		default:
 			pl.speak(u.Spec.Node, shelved, u.Status.Cause)
 			continue
 		}

@@ -172,12 +172,12 @@ func (p *pass) giveUpIdle(pl *pool) {
 			s.Blocked = nil
 			continue
 		}
-		wait := m.wait
-		if !p.idled(s) {
+		switch wait := m.wait; {
+		case !p.idled(s):
 			m.hope = moving
-		} else if (wait.Reason == api.ReasonNoRoom || wait.Reason == api.ReasonPodPinned) && len(s.orders) > 0 {
+		case (wait.Reason == api.ReasonNoRoom || wait.Reason == api.ReasonPodPinned) && len(s.orders) > 0:
 			p.fail(s, api.ReasonWrongMachine, fmt.Sprintf("the pods do not fit with %s%s: %s", s.orders[0].name(), s.orders[0].zoneNote(), wait.Message))
-		} else {
+		default:
 			p.end(s, api.UpgradeCancelled, unused(wait))
 		}
 	}

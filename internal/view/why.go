@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
@@ -47,6 +48,11 @@ func NewWhy(f *fleet.Fleet, node *fleet.Node, d plan.Decision, engine *kube.Hold
 		}
 		if w := engineWait(r, node); w != nil && engine != nil {
 			s.Wait = w
+		}
+		if s.Wait != nil {
+			// A remedy leaves the name open, so that a status can give it once for many nodes.
+			s.Wait = new(*s.Wait)
+			s.Wait.Remedy = strings.ReplaceAll(s.Wait.Remedy, " NODE", " "+node.Name)
 		}
 		why.Rollouts = append(why.Rollouts, s)
 	}

@@ -123,8 +123,12 @@ func (b budgets) replicas(pods []*corev1.Pod) int {
 	return total
 }
 
-// workloadOf takes a pod with no scalable owner for a workload of one.
+// workloadOf takes a pod with no scalable owner for a workload of one. As in
+// Kubernetes, a budget does not expect a pod that has no controller at all.
 func (b budgets) workloadOf(pod *corev1.Pod) (key string, size int32) {
+	if metav1.GetControllerOfNoCopy(pod) == nil {
+		return string(pod.UID), 0
+	}
 	if name, ok := controller(pod, "StatefulSet"); ok {
 		if set, err := b.statefulSets.StatefulSets(pod.Namespace).Get(name); err == nil {
 			return string(set.UID), *set.Spec.Replicas

@@ -127,7 +127,7 @@ func TestNothingStartsWhileAWatchFails(t *testing.T) {
 	// A watch that is open keeps its permission.
 	c.must(c.StopAPIServer())
 	c.must(c.StartAPIServer(c.ctx()))
-	c.awaitStatus(defaultPool, "the status names the watch", func(r view.Rollout) bool {
+	c.awaitStatus("the status names the watch", func(r view.Rollout) bool {
 		return len(r.Waits) == 1 && r.Waits[0].Reason == api.ReasonStaleView && strings.Contains(r.Waits[0].Message, hidden)
 	})
 	gate.open()

@@ -148,6 +148,8 @@ func TestDrainBudgetAllowsZeroForNow(t *testing.T) {
 		c.awaitWhy("worker", api.ReasonBudgetExhausted, "default/web", "for now")
 		c.drainMakeReady(web)
 	}
+	c.awaitWhy("worker", api.ReasonGate, `"successors"`, "is not ready")
+	c.drainMakeReady(web)
 	run.wantExit(0)
 	c.drainWantDone("worker")
 	c.wantSafe(1)
@@ -209,6 +211,10 @@ func TestDrainTwoReplicasNoBudgetSlowStart(t *testing.T) {
 		if tries := c.drainEvictions(app); len(tries) != 1 {
 			t.Errorf("%d pods of %s were evicted before a successor was ready, want one", len(tries), app.Name)
 		}
+		c.drainMakeReady(app)
+	}
+	for node, app := range map[string]workload.App{"together": together, last: apart} {
+		c.awaitWhy(node, api.ReasonGate, `"successors"`, "default/"+app.Name)
 		c.drainMakeReady(app)
 	}
 	run.wantExit(0)

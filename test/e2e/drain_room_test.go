@@ -27,9 +27,12 @@ func TestDrainStartsOnlyIfItsPodsHaveSomewhereToGo(t *testing.T) {
 		}
 		return nil
 	})
+	bind := func(name, node string) {
+		c.must(c.Client.CoreV1().Pods(metav1.NamespaceDefault).Bind(c.ctx(),
+			&corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: name}, Target: corev1.ObjectReference{Kind: "Node", Name: node}}, metav1.CreateOptions{}))
+	}
 	pod := c.drainPod(foreign)
-	c.must(c.Client.CoreV1().Pods(pod.Namespace).Bind(c.ctx(),
-		&corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Kind: "Node", Name: "foreign"}}, metav1.CreateOptions{}))
+	bind(pod.Name, "foreign")
 	c.must(workload.WaitReady(c.ctx(), c.Cluster, foreign.Deployment()))
 	c.startJudge()
 
@@ -39,7 +42,10 @@ func TestDrainStartsOnlyIfItsPodsHaveSomewhereToGo(t *testing.T) {
 	c.wantUntouched("large", "foreign")
 	c.drainWantDone("plain")
 
-	c.apply(c.rolloutFile(drainWith(api.Drain{OnNoRoom: api.RiskProceed, OnUnknownPlacement: api.RiskProceed}))).wantExit(0)
+	run := c.startApply(c.rolloutFile(drainWith(api.Drain{OnNoRoom: api.RiskProceed, OnUnknownPlacement: api.RiskProceed})))
+	c.awaitWhy("foreign", api.ReasonGate, `"successors"`, "is not scheduled")
+	bind(c.drainPod(foreign).Name, drainSpare)
+	run.wantExit(0)
 	c.drainWantDone("plain", "large", "foreign")
 	c.wantSafe(1)
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,7 +50,7 @@ func TestPodsAreMadeBeforeTheyBreakBesideAnAutoscaler(t *testing.T) {
 	// The judge holds single and strict to their budgets.
 	c.wantCleanFinish(1)
 	for app, want := range map[string]bool{"single": true, "strict": true, "unbudgeted": true, "exclusive": false} {
-		if got := slices.ContainsFunc(c.report().Moves, func(m audit.Move) bool { return len(m.Pod) > len(app)+9 && m.Pod[:len(app)+9] == app+"-stand-in" }); got != want {
+		if got := slices.ContainsFunc(c.report().Moves, func(m audit.Move) bool { return strings.HasPrefix(m.Pod, app+"-stand-in") }); got != want {
 			t.Errorf("%s has had a stand-in: %t", app, got)
 		}
 	}

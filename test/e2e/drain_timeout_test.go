@@ -24,7 +24,7 @@ const (
 
 func (c *cluster) drainAwaitStalled() {
 	c.t.Helper()
-	c.awaitStatus(defaultPool, "the rollout is Stalled by a drain", func(r view.Rollout) bool {
+	c.awaitStatus("the rollout is Stalled by a drain", func(r view.Rollout) bool {
 		stalled := meta.FindStatusCondition(r.Conditions, api.ConditionStalled)
 		return meta.IsStatusConditionTrue(r.Conditions, api.ConditionStalled) && stalled.Reason == string(api.ReasonDrainTimeout)
 	})

@@ -234,11 +234,11 @@ func (c *cluster) status(rollout string) view.Rollout {
 	return status.Rollouts[0]
 }
 
-// awaitStatus waits until a rollout exists and its status passes a check.
-func (c *cluster) awaitStatus(rollout, what string, check func(view.Rollout) bool) {
+// awaitStatus waits until the default pool's rollout exists and its status passes a check.
+func (c *cluster) awaitStatus(what string, check func(view.Rollout) bool) {
 	c.t.Helper()
 	c.pollEvery(commandInterval, what, func() error {
-		status, err := askJSON[view.Status](c, "status", rollout)
+		status, err := askJSON[view.Status](c, "status", defaultPool)
 		if err == nil && !check(status.Rollouts[0]) {
 			return errors.New(status.Text(time.Now()))
 		}

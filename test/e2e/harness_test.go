@@ -29,6 +29,9 @@ const (
 	newVersion = "2"
 )
 
+// goesFirst are the annotations of a node that is upgraded before the others.
+var goesFirst = map[string]string{api.AnnotationWeight: "1"}
+
 // clusterSlots caps the control planes that are alive at once.
 var clusterSlots = make(chan struct{}, 4)
 

@@ -52,11 +52,10 @@ func surge(nodes int32) func(*api.NodeRollout) {
 func (p cloudPool) labels() labels.Set { return labels.Set{poolLabel: p.name} }
 
 // serve runs a Deployment on the pool, with a budget that lets one pod go at a time.
-func (p cloudPool) serve(replicas int32, milliCPU int64) workload.App {
+func (p cloudPool) serve(replicas int32, milliCPU int64) {
 	p.c.t.Helper()
 	app := workload.App{Name: p.name, Replicas: replicas, MilliCPU: milliCPU, NodeSelector: p.labels()}
 	p.c.deploy(app.Deployment(), app.MaxUnavailable("1"))
-	return app
 }
 
 func (p cloudPool) nodes() []corev1.Node {

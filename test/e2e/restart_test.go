@@ -52,7 +52,7 @@ func TestBootLoaderFellBack(t *testing.T) {
 	}
 
 	c.slotCase("the node is given back and counts as a failure", func(c *cluster) {
-		nodes := c.slotPool("back", sandbox.NodeSpec{Faults: sandbox.Faults{FallsBack: true, NotReady: true}}, sandbox.NodeSpec{})
+		nodes := c.slotPool("back", sandbox.NodeSpec{Faults: sandbox.Faults{FallsBack: true, NotReady: true}}, sandbox.NodeSpec{Annotations: goesFirst})
 		file := c.rolloutFile(forPool("back"), slotFailures(5))
 		c.apply(file).wantExit(1).wantOutput("fell back")
 		c.apply(file).wantExit(1)

@@ -69,6 +69,8 @@ func TestNoNodeStartsAfterTheFailureLimit(t *testing.T) {
 	c := newCluster(t, 0)
 	// A node that falls back frees its slot, so only the limit stops the next one.
 	nodes := c.slotPool(defaultPool, slotAlike(4, sandbox.NodeSpec{Faults: sandbox.Faults{FallsBack: true}})...)
+	// Once this one has passed, the first wave is no limit either.
+	c.addNodes(sandbox.NodeSpec{Name: "sound", Annotations: goesFirst})
 	c.startJudge()
 	history, file := c.newSlotHistory(), c.rolloutFile(slotFailures(2))
 

@@ -72,7 +72,7 @@ func TestStateLabelIsOverAllRollouts(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 0)
 	c.slotPool(defaultPool,
-		sandbox.NodeSpec{Name: "outdated"},
+		sandbox.NodeSpec{Name: "outdated", Annotations: goesFirst},
 		sandbox.NodeSpec{Name: "current", Version: newVersion},
 		sandbox.NodeSpec{Name: "held", Annotations: map[string]string{api.AnnotationHold: "audit"}},
 		sandbox.NodeSpec{Name: "failing", Faults: sandbox.Faults{FallsBack: true}})

@@ -169,7 +169,7 @@ func TestApplyRunsNoHookOrGateThatIsNotInItsFile(t *testing.T) {
 	script := `{"name":"theirs","script":{"transport":"Local","run":"touch '` + ran + `'"}}`
 	for part, patch := range map[string]string{"spec.hooks": `"hooks":{"beforeRollout":[` + script + `]}`, "spec.verify.gates": `"verify":{"gates":[` + script + `]}`} {
 		p := c.startApply(file, "--wait", "3m")
-		c.awaitStatus(defaultPool, "it is paused", func(r view.Rollout) bool { return r.Paused && r.Phase == api.RolloutPaused })
+		c.awaitStatus("it is paused", func(r view.Rollout) bool { return r.Paused && r.Phase == api.RolloutPaused })
 		c.adminKubectl("patch", "noderollout", defaultPool, "--type=merge", "-p", `{"spec":{"paused":false,`+patch+`}}`)
 		p.wantExit(1).wantOutput(part + " of the rollout workers in the cluster differs")
 	}

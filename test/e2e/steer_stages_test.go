@@ -33,13 +33,11 @@ func (c *cluster) running(version string) []string {
 	return slices.DeleteFunc(c.nodeNames(), func(name string) bool { return c.Machine(name).Version() != version })
 }
 
-func (c *cluster) wantRunning(version string, count int) []string {
+func (c *cluster) wantRunning(version string, count int) {
 	c.t.Helper()
-	nodes := c.running(version)
-	if len(nodes) != count {
+	if nodes := c.running(version); len(nodes) != count {
 		c.t.Fatalf("%v run %s, want %d nodes", nodes, version, count)
 	}
-	return nodes
 }
 
 func TestABadImageStopsAtTheCanary(t *testing.T) {

@@ -132,7 +132,7 @@ func TestStatusAndWhy(t *testing.T) {
 	gate.await(1)
 	want := api.NodeCounts{Total: 3, Current: 1, Upgrading: 1, Held: 1, Unavailable: 1}
 	c.awaitWhy("busy", api.ReasonApplying, "is running")
-	c.awaitStatus(defaultPool, "the status counts each node", func(r view.Rollout) bool {
+	c.awaitStatus("the status counts each node", func(r view.Rollout) bool {
 		return r.Nodes == want && len(r.Active) == 1 && r.Active[0].Phase == api.UpgradeRestarting
 	})
 
@@ -141,7 +141,7 @@ func TestStatusAndWhy(t *testing.T) {
 	c.refit("status", "-o", "json").wantExit(0).wantOutput(`"rollouts": [`, `"phase": "Progressing"`, `"upgrading": 1`)
 	c.refit("why", "busy").wantExit(0).wantOutput("busy is Upgrading in rollout workers", "the apply step is running")
 	c.refit("why", "done").wantExit(0).wantOutput("done is Current")
-	c.refit("why", "held").wantExit(0).wantOutput("held is Held", "ask Sam", "kubectl annotate node held refit.dev/hold-")
+	c.refit("why", "held").wantExit(0).wantOutput("held is Held", "ask Sam", "refit release held")
 	c.refit("why", "held", "-o", "json").wantExit(0).wantOutput(`"state": "Held"`, `"reason": "Held"`, `"remedy": `)
 	c.refit("why", "outside").wantExit(0).wantOutput("No rollout selects outside.")
 	c.start("why", "absent").wantRefusal(2, `no node named "absent"`)

@@ -71,7 +71,7 @@ func TestNothingStartsOutsideAWindow(t *testing.T) {
 	c.apply(window(time.Hour, time.Hour+5*time.Minute), "--wait", "0s").wantExit(1).wantOutput("WindowTooShort", "10m0s")
 
 	p := c.startApply(window(time.Hour, 2*time.Hour))
-	c.awaitStatus(defaultPool, "it waits for the next opening", func(r view.Rollout) bool {
+	c.awaitStatus("it waits for the next opening", func(r view.Rollout) bool {
 		return r.Phase == api.RolloutWaiting && r.Window.Opens != nil && r.Window.Opens.Time.Equal(now.Add(time.Hour))
 	})
 	c.awaitWhy("worker-1", api.ReasonOutsideWindow, now.Add(time.Hour).UTC().Format(time.RFC3339))
