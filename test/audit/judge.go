@@ -132,5 +132,6 @@ func (j *Judge) Report(ctx context.Context) (Report, error) {
 		Restarts: restarts,
 
 		Unschedulable: slices.Clone(j.report.Unschedulable),
+		LastReady:     j.report.LastReady,
 	}, nil
 }

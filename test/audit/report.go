@@ -19,6 +19,8 @@ type Report struct {
 	Breaches []Breach
 	// Unschedulable names the pods for which the scheduler has found no node, DaemonSets' aside.
 	Unschedulable []string
+	// LastReady is when a pod that drains would have to move last became ready, or zero.
+	LastReady time.Time
 	// Nodes begins with each node's first state.
 	Nodes []NodeChange
 	// Restarts are all that the simulated machines have recorded, terminations included.

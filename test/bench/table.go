@@ -23,8 +23,8 @@ func (rs results) shareOf(runner string, r *result) (ratio float64, ok bool) {
 
 func (rs results) table() string {
 	var b strings.Builder
-	b.WriteString("| Workload | Seed | Runner | Time | Floor | Of plain | Of floor | Moves per pod | Breaches | Unschedulable | Peak down or extra | API requests | Outcome |\n")
-	b.WriteString("| --- | ---: | --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: | --- |\n")
+	b.WriteString("| Workload | Seed | Runner | Exit | Time | Floor | Of plain | Of floor | Moves per pod | Breaches | Unschedulable | Peak down or extra | API requests | Outcome |\n")
+	b.WriteString("| --- | ---: | --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: | --- |\n")
 	for _, r := range rs {
 		floor := r.scenario.floor(r.seed).Seconds()
 		ofPlain, ofFloor, outcome := "-", "-", "FAILED"
@@ -34,8 +34,8 @@ func (rs results) table() string {
 		if ratio, ok := rs.shareOf(plainRunner, r); ok {
 			ofPlain = fmt.Sprintf("%.2f", ratio)
 		}
-		fmt.Fprintf(&b, "| %s | %d | %s | %.1f s | %.0f s | %s | %s | %.2f | %d | %d | %d of %d | %d | %s |\n",
-			r.scenario.name, r.seed, r.runner.name, r.took.Seconds(), floor, ofPlain, ofFloor, r.report.MovesPerPod(),
+		fmt.Fprintf(&b, "| %s | %d | %s | %.1f s | %.1f s | %.0f s | %s | %s | %.2f | %d | %d | %d of %d | %d | %s |\n",
+			r.scenario.name, r.seed, r.runner.name, r.exited.Seconds(), r.took.Seconds(), floor, ofPlain, ofFloor, r.report.MovesPerPod(),
 			len(r.report.Breaches), len(r.report.Unschedulable), r.peak, r.scenario.atOnce, len(r.requests), outcome)
 	}
 	return b.String()

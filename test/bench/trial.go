@@ -28,10 +28,11 @@ type trial struct {
 // result is what was measured in a trial.
 type result struct {
 	trial
-	start    time.Time
-	took     time.Duration
-	report   audit.Report
-	requests audit.Requests
+	start time.Time
+	// took lasts until the runner has exited and the last pod is ready, as the floor does. Only some runners wait for that.
+	took, exited time.Duration
+	report       audit.Report
+	requests     audit.Requests
 	// peak is the most nodes that were down at once or, when replacing, the most extra machines.
 	peak int
 	// failure says why the upgrade does not count, if so.
@@ -108,11 +109,14 @@ func (t trial) measure(ctx context.Context, timeout time.Duration, j *job) (*res
 	defer cancel()
 	r := &result{trial: t, start: time.Now()}
 	upgradeErr := t.upgrade()(j, limited)
-	r.took = time.Since(r.start)
-
+	r.exited = time.Since(r.start)
+	if upgradeErr == nil {
+		upgradeErr = workload.WaitReady(limited, j.cluster, t.scenario.objects(t.seed)...)
+	}
 	if r.report, err = judge.Report(ctx); err != nil {
 		return nil, err
 	}
+	r.took = max(r.exited, r.report.LastReady.Sub(r.start))
 	if r.requests, err = audit.Read(j.cluster, t.runner.user); err != nil {
 		return nil, err
 	}
