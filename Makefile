@@ -48,6 +48,7 @@ vet:
 
 generate:
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=api/crds
+	go run ./docs/generate docs/reference
 	@$(MAKE) --no-print-directory chart
 
 # The chart's CRDs and deploy/refit.yaml. Installs Helm, which needs micromamba, mamba or conda.
@@ -58,6 +59,7 @@ check-generated:
 	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir="$$fresh/crds" output:object:dir="$$fresh" && \
 	diff -u api/v1alpha1/zz_generated.deepcopy.go "$$fresh/zz_generated.deepcopy.go" && \
-	diff -ru -x '*.go' api/crds "$$fresh/crds" || { echo 'Generated files are out of date: run make generate' >&2; exit 1; }
+	diff -ru -x '*.go' api/crds "$$fresh/crds" && \
+	go run ./docs/generate "$$fresh/reference" && diff -ru docs/reference "$$fresh/reference" || { echo 'Generated files are out of date: run make generate' >&2; exit 1; }
 	go run ./charts/generate -check
 	go mod tidy -diff
