@@ -94,22 +94,19 @@ func markAborted(ctx context.Context, client *kube.Client, name string) error {
 
 func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string, rollouts []manifest.Rollout) error {
 	say(a.talk(), "Aborting %s. Nodes in mid-restart are seen through.\n", name)
-	var progress *view.Progress
+	display := a.display()
 	result, undone := view.Status{Rollouts: []view.Rollout{}}, false
 	var stuck *api.Wait
 	var moved, unhooked time.Time
 	began := time.Now()
 	var hooksOwed bool
-	err := follow(ctx, a.engineFor(client, "abort", rollouts), func(f *fleet.Fleet, now time.Time) bool {
-		if progress == nil {
-			progress = view.NewProgress(f)
-		}
+	err := follow(ctx, a.engineFor(client, "abort", rollouts), display, func(f *fleet.Fleet, now time.Time) bool {
 		r := f.Rollouts[name]
 		if r == nil {
 			result.Rollouts, stuck = result.Rollouts[:0], nil
 			return !f.Traces(name, "")
 		}
-		say(a.talk(), "%s", progress.News(f, r, now))
+		display.show(f, []*fleet.Rollout{r}, "", now)
 		result.Rollouts, undone = []view.Rollout{view.NewRollout(r)}, !r.Aborted()
 		if stuck = f.Stuck(name); stuck == nil || moved.IsZero() {
 			moved = now

@@ -9,13 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/terminal"
 )
 
 // Streams are a command's standard streams.
@@ -49,7 +49,8 @@ func failed(format string, args ...any) error {
 
 // app is what all commands share.
 type app struct {
-	Streams
+	In         io.Reader
+	Out, Err   *terminal.Stream
 	connection connection
 	output     format
 }
@@ -58,8 +59,8 @@ type app struct {
 func Main(ctx context.Context, args []string, streams Streams) int {
 	// client-go logs what Refit reports itself, in better words.
 	klog.SetLogger(logr.Discard())
-	var mu sync.Mutex
-	a := &app{Streams: Streams{In: streams.In, Out: locked{&mu, streams.Out}, Err: locked{&mu, streams.Err}}}
+	var screen terminal.Screen
+	a := &app{In: streams.In, Out: screen.Stream(streams.Out), Err: screen.Stream(streams.Err)}
 	root := a.command()
 	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl refit"}
@@ -134,15 +135,3 @@ func needs(what string) cobra.PositionalArgs {
 
 // say ignores a closed stream: that must not stop a rollout.
 func say(w io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(w, format, args...) }
-
-// locked lets the engine's log and the progress lines share a stream.
-type locked struct {
-	mu *sync.Mutex
-	w  io.Writer
-}
-
-func (l locked) Write(p []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.w.Write(p)
-}

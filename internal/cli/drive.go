@@ -24,11 +24,11 @@ import (
 func (a *app) drive(cmd *cobra.Command, client *kube.Client, rollouts []manifest.Rollout, options driveOptions) error {
 	config := a.engineFor(client, cmd.Name(), rollouts)
 	config.OnRequest, config.Assume = len(options.only) > 0, options.assume.Assumptions
-	d := driver{app: a, rollouts: rollouts, only: options.only, back: options.back, blockedFor: defaultPatience}
+	d := driver{display: a.display(), rollouts: rollouts, only: options.only, back: options.back, blockedFor: defaultPatience}
 	if cmd.Flags().Changed("wait") {
 		d.blockedFor, d.stillFor = options.wait, options.wait
 	}
-	err := follow(cmd.Context(), config, d.look)
+	err := follow(cmd.Context(), config, d.display, d.look)
 	if errors.Is(err, errInterrupted) {
 		return failed("interrupted; nodes under way stay cordoned, and an apply step that has begun runs on\n%s", resumeHint(rollouts, options, a.connection.again()))
 	} else if err != nil {
@@ -104,14 +104,13 @@ func differs(file manifest.Rollout, stored *api.NodeRollout) string {
 
 // driver watches rollouts until none can go further.
 type driver struct {
-	app      *app
+	display  *display
 	rollouts []manifest.Rollout
 	only     []*fleet.Node
 	back     bool
 	// blockedFor and stillFor are how long to wait in the phase Blocked, and in the others that need a person.
 	blockedFor, stillFor time.Duration
 
-	progress *view.Progress
 	// since is when the rollouts came to stand still.
 	since  time.Time
 	result view.Status
@@ -119,9 +118,8 @@ type driver struct {
 }
 
 func (d *driver) look(f *fleet.Fleet, now time.Time) bool {
-	if d.progress == nil {
-		d.progress = view.NewProgress(f)
-	}
+	var present []*fleet.Rollout
+	defer func() { d.display.show(f, present, "", now) }()
 	d.result, d.end = view.Status{Rollouts: []view.Rollout{}}, exit{}
 	moving, patience := false, time.Duration(0)
 	for _, file := range d.rollouts {
@@ -131,7 +129,7 @@ func (d *driver) look(f *fleet.Fleet, now time.Time) bool {
 			d.end = exit{code: exitFailed, err: fmt.Errorf("the rollout %s was deleted; its temporary changes are undone", file.Name)}
 			continue
 		}
-		say(d.app.talk(), "%s", d.progress.News(f, r, now))
+		present = append(present, r)
 		if part := differs(file, r.NodeRollout); part != "" {
 			d.end = exit{code: exitFailed, err: fmt.Errorf(
 				"stopped: %s of the rollout %s in the cluster differs from %s, and apply runs only what is in its files\n"+

@@ -14,11 +14,14 @@ import (
 // lookEvery is how often a follower looks although nothing has changed.
 const lookEvery = 500 * time.Millisecond
 
+// restShare is how many times longer than a look a follower rests, which leaves the processor to the engine.
+const restShare = 10
+
 var errInterrupted = errors.New("interrupted")
 
 // follow runs an engine, which acts whenever no other one does, and calls look on
 // each change until that is done. So a command sees the same whoever drives.
-func follow(ctx context.Context, config engine.Config, look func(*fleet.Fleet, time.Time) (done bool)) (err error) {
+func follow(ctx context.Context, config engine.Config, d *display, look func(*fleet.Fleet, time.Time) (done bool)) (err error) {
 	running, stop := context.WithCancel(ctx)
 	ended := make(chan error, 1)
 	go func() {
@@ -31,24 +34,32 @@ func follow(ctx context.Context, config engine.Config, look func(*fleet.Fleet, t
 			err = fault
 		}
 	}()
-	view := observe.Watch(running, config.Client, observe.Progress)
-	for blind := false; ; {
+	if !observeProgress(running, config.Client, d, look) {
+		return errInterrupted
+	}
+	return nil
+}
+
+// observeProgress calls look on each change, and reports whether that was done before ctx.
+func observeProgress(ctx context.Context, client *kube.Client, d *display, look func(*fleet.Fleet, time.Time) (done bool)) bool {
+	defer d.close()
+	view := observe.Watch(ctx, client, observe.Progress)
+	for {
 		view.Sync()
 		now := time.Now()
 		switch stale := view.Stale(now); {
 		case stale == "":
-			if blind = false; look(view.Fleet, now) {
-				return nil
+			if look(view.Fleet, now) {
+				return true
 			}
-		case !blind && !view.Loading() && running.Err() == nil:
-			blind = true
-			config.Log.Warn("progress cannot be shown until the cluster answers again", "cause", stale)
+		case !view.Loading() && ctx.Err() == nil:
+			d.blind(stale, now)
 		}
 		// Changes come in bursts, and nobody reads faster.
-		time.Sleep(lookEvery / 10)
+		time.Sleep(min(max(lookEvery/10, restShare*time.Since(now)), lookEvery))
 		select {
-		case <-running.Done():
-			return errInterrupted
+		case <-ctx.Done():
+			return false
 		case <-view.News():
 		case <-time.After(lookEvery):
 		}

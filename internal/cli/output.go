@@ -3,9 +3,10 @@ package cli
 import (
 	"encoding/json"
 	"errors"
-	"io"
 
 	"sigs.k8s.io/yaml"
+
+	"refit.dev/refit/internal/terminal"
 )
 
 // format is the value of --output.
@@ -48,7 +49,7 @@ func show[T any](a *app, result T, text string) error {
 }
 
 // talk is where words for people go: out of the way, if the result is for a program.
-func (a *app) talk() io.Writer {
+func (a *app) talk() *terminal.Stream {
 	if a.output == formatText {
 		return a.Out
 	}

@@ -14,10 +14,11 @@ import (
 )
 
 func (a *app) status() *cobra.Command {
-	return &cobra.Command{
+	var watch bool
+	cmd := &cobra.Command{
 		Use:     "status [NAME]",
 		Short:   "Show how far rollouts have come and what they wait for",
-		Example: "  refit status\n  refit status workers -o json",
+		Example: "  refit status\n  refit status workers --watch\n  refit status workers -o json",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 1 {
 				return fmt.Errorf("status takes at most one name; usage: %s", cmd.UseLine())
@@ -33,9 +34,14 @@ func (a *app) status() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if watch {
+				return a.watch(cmd.Context(), client, args, status)
+			}
 			return show(a, status, status.Text(time.Now()))
 		},
 	}
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "follow the changes until interrupted")
+	return cmd
 }
 
 func readStatus(ctx context.Context, client *kube.Client, names []string) (view.Status, error) {

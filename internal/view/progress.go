@@ -2,7 +2,6 @@ package view
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -19,7 +18,14 @@ type Progress struct {
 	told map[told]bool
 	// finishes holds the end that was last printed for each rollout.
 	finishes map[string]time.Time
+	// spoke is when each rollout last had a line.
+	spoke map[string]time.Time
+	// brief leaves out what a board beside it shows.
+	brief bool
 }
+
+// longSilence is when a log is told that a rollout is still going: CI systems end jobs that print nothing.
+const longSilence = 5 * time.Minute
 
 type told struct {
 	subject string
@@ -32,9 +38,12 @@ var lasting = []api.Reason{
 	api.ReasonPodProtected, api.ReasonStaleView, api.ReasonSoaking, api.ReasonOutsideWindow, api.ReasonFrozen, api.ReasonAfter, api.ReasonGate, api.ReasonStandIn,
 }
 
-// NewProgress starts from the present: attempts that have ended are not news.
-func NewProgress(f *fleet.Fleet) *Progress {
-	p := &Progress{phases: map[string]api.UpgradePhase{}, told: map[told]bool{}, finishes: map[string]time.Time{}}
+// NewProgress starts from the present: attempts that have ended are not news. Beside a board it tells only ends and troubles.
+func NewProgress(f *fleet.Fleet, besideBoard bool) *Progress {
+	p := &Progress{
+		phases: map[string]api.UpgradePhase{}, told: map[told]bool{}, finishes: map[string]time.Time{},
+		spoke: map[string]time.Time{}, brief: besideBoard,
+	}
 	for name, u := range f.Upgrades {
 		if u.Status.Phase.Ended() {
 			p.phases[name] = u.Status.Phase
@@ -47,13 +56,17 @@ func NewProgress(f *fleet.Fleet) *Progress {
 func (p *Progress) News(f *fleet.Fleet, r *fleet.Rollout, now time.Time) string {
 	var out page
 	stamp := now.Format(time.TimeOnly)
-	for _, name := range slices.Sorted(maps.Keys(f.Upgrades)) {
-		u := f.Upgrades[name]
-		if u.Spec.RolloutUID != r.UID {
-			continue
+	var changed []string
+	for name, u := range f.Upgrades {
+		if u.Spec.RolloutUID == r.UID && (p.phases[name] != u.Status.Phase || (u.Status.Cause != nil && !u.Status.Phase.Ended())) {
+			changed = append(changed, name)
 		}
+	}
+	slices.Sort(changed)
+	for _, name := range changed {
+		u := f.Upgrades[name]
 		phase, cause := u.Status.Phase, u.Status.Cause
-		if p.phases[name] != phase && phase != api.UpgradePending {
+		if p.phases[name] != phase && phase != api.UpgradePending && (phase.Ended() || !p.brief) {
 			out.line(0, "%s  %s", stamp, headline(f, r, u))
 			if phase.Ended() && cause != nil {
 				out.wait(5, *cause)
@@ -63,7 +76,7 @@ func (p *Progress) News(f *fleet.Fleet, r *fleet.Rollout, now time.Time) string 
 			}
 		}
 		p.phases[name] = phase
-		if !phase.Ended() && cause != nil && cause.Remedy != "" && p.first(name, *cause) {
+		if !phase.Ended() && cause != nil && cause.Remedy != "" && (!p.brief || cause.Reason == api.ReasonVersionUnknown) && p.first(name, *cause) {
 			out.line(0, "%s  %s  waits: %s", stamp, u.Spec.Node, cause.Message)
 			if cause.Reason == api.ReasonVersionUnknown {
 				out.output(5, u.Status.LastStep)
@@ -72,10 +85,17 @@ func (p *Progress) News(f *fleet.Fleet, r *fleet.Rollout, now time.Time) string 
 	}
 	if r.Status.ObservedRequest == r.Request() {
 		p.trouble(&out, r, stamp)
-		if f := r.Status.Forecast; f != nil && !f.Finish.Time.Equal(p.finishes[r.Name]) {
+		if f := r.Status.Forecast; f != nil && !p.brief && !f.Finish.Time.Equal(p.finishes[r.Name]) {
 			p.finishes[r.Name] = f.Finish.Time
-			out.line(0, "%s  %s  will finish %s", stamp, r.Name, finish(f, now))
+			out.line(0, "%s  %s  will finish %s", stamp, r.Name, finish(f, now, when))
 		}
+	}
+	last, known := p.spoke[r.Name]
+	if known && out.Len() == 0 && !p.brief && r.Status.Phase != api.RolloutComplete && now.Sub(last) >= longSilence {
+		out.line(0, "%s  %s  still %s (%s)", stamp, r.Name, NewRollout(r).state(), counts(r.Status.Nodes))
+	}
+	if !known || out.Len() > 0 {
+		p.spoke[r.Name] = now
 	}
 	return out.String()
 }
@@ -99,7 +119,7 @@ func (p *Progress) trouble(out *page, r *fleet.Rollout, stamp string) {
 		if g.Reason == api.ReasonSoaking {
 			g.Object = g.Message
 		}
-		if slices.Contains(lasting, g.Reason) && p.first(r.Name, g.Wait) {
+		if !p.brief && slices.Contains(lasting, g.Reason) && p.first(r.Name, g.Wait) {
 			out.line(0, "%s  %s  waits: %s", stamp, r.Name, g.Message)
 		}
 	}

@@ -4,6 +4,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,13 +55,43 @@ func (s Status) Text(now time.Time) string {
 		r.write(&p, now)
 		p.line(0, "")
 	}
+	p.line(0, "%s", s.footer())
+	return p.String()
+}
+
+// Notice says why nothing can move, or returns "".
+func (s Status) Notice() string {
 	switch {
 	case len(s.Rollouts) == 0:
-		p.line(0, "There are no rollouts.")
+		return "There are no rollouts."
 	case s.Engine == nil:
-		p.line(0, "%s", NoEngine)
-	default:
-		p.line(0, "Engine: refit %s (%s)", s.Engine.Command, s.Engine.Identity)
+		return NoEngine
+	}
+	return ""
+}
+
+func (s Status) footer() string {
+	if notice := s.Notice(); notice != "" {
+		return notice
+	}
+	return fmt.Sprintf("Engine: refit %s (%s)", s.Engine.Command, s.Engine.Identity)
+}
+
+// Since returns lines for a log: the rollouts whose phase has changed, and another engine.
+func (s Status) Since(before Status, now time.Time) string {
+	var p page
+	stamp := now.Format(time.TimeOnly)
+	for _, r := range s.Rollouts {
+		if slices.ContainsFunc(before.Rollouts, func(old Rollout) bool { return old.Name == r.Name && old.state() == r.state() }) {
+			continue
+		}
+		p.line(0, "%s  %s  %s (%s)", stamp, r.Name, r.state(), counts(r.Nodes))
+		if r.Phase != api.RolloutProgressing && len(r.Waits) > 0 {
+			p.wait(5, r.Waits[0].Wait)
+		}
+	}
+	if s.footer() != before.footer() {
+		p.line(0, "%s  %s", stamp, s.footer())
 	}
 	return p.String()
 }
@@ -72,15 +103,12 @@ func (r Rollout) Text(now time.Time) string {
 	return p.String()
 }
 
-func (r Rollout) write(p *page, now time.Time) {
-	if r.Deleting {
-		// No engine keeps its status up to date any more.
-		p.line(0, "%s: being deleted", r.Name)
-		p.line(1, "Any engine undoes its temporary changes. If none is running, run: refit abort %s", r.Name)
-		return
-	}
+// state is the phase, with the steering that no engine has answered yet.
+func (r Rollout) state() string {
 	phase := string(cmp.Or(r.Phase, "Not started"))
 	switch {
+	case r.Deleting:
+		return "being deleted"
 	case r.Aborted && r.Phase != api.RolloutAborted:
 		phase += " (aborted)"
 	case r.RolledBack && r.Phase != api.RolloutRolledBack:
@@ -88,7 +116,16 @@ func (r Rollout) write(p *page, now time.Time) {
 	case r.Paused && r.Phase != api.RolloutPaused:
 		phase += " (paused)"
 	}
-	p.line(0, "%s: %s", r.Name, phase)
+	return phase
+}
+
+func (r Rollout) write(p *page, now time.Time) {
+	p.line(0, "%s: %s", r.Name, r.state())
+	if r.Deleting {
+		// No engine keeps its status up to date any more.
+		p.line(1, "Any engine undoes its temporary changes. If none is running, run: refit abort %s", r.Name)
+		return
+	}
 	p.line(1, "Target: %s", fleet.DescribeTarget(r.Target))
 	if r.Phase == "" {
 		return
@@ -99,7 +136,7 @@ func (r Rollout) write(p *page, now time.Time) {
 		p.line(1, "Surge:  %d new machines, maxSurge is %d", r.Nodes.Surge, r.MaxSurge)
 	}
 	if f := r.Forecast; f != nil {
-		p.line(1, "Finish: %s", finish(f, now))
+		p.line(1, "Finish: %s", finish(f, now, when))
 		if f.Bottleneck != "" {
 			p.line(1, "Pace:   %s", f.Bottleneck)
 		}
@@ -126,8 +163,8 @@ func (r Rollout) write(p *page, now time.Time) {
 	}
 }
 
-func finish(f *api.Forecast, now time.Time) string {
-	text := "about " + when(f.Finish.Time, now)
+func finish(f *api.Forecast, now time.Time, at timeFormat) string {
+	text := "about " + at(f.Finish.Time, now)
 	if f.Left > 0 {
 		text += ", with " + plural(int(f.Left), "node") + " left outdated"
 	}

@@ -11,18 +11,33 @@ import (
 	"refit.dev/refit/internal/fleet"
 )
 
-func (r Rollout) writeSteering(p *page, now time.Time) {
-	if round := r.Round; round != nil && int(round.Stage) <= r.Stages {
-		p.line(1, "Stage:  %d of %d, %s for %s", round.Stage, r.Stages, round.State, duration.HumanDuration(now.Sub(round.Since.Time)))
+func (r Rollout) stage(now time.Time) string {
+	round := r.Round
+	if round == nil || int(round.Stage) > r.Stages {
+		return ""
 	}
+	return fmt.Sprintf("%d of %d, %s for %s", round.Stage, r.Stages, round.State, duration.HumanDuration(now.Sub(round.Since.Time)))
+}
+
+func (r Rollout) window(now time.Time, at timeFormat) string {
 	switch w := r.Window; {
 	case w == nil:
 	case w.Opens != nil:
-		p.line(1, "Window: closed; the next node may start at %s", when(w.Opens.Time, now))
+		return "closed; the next node may start at " + at(w.Opens.Time, now)
 	case !w.Open:
-		p.line(1, "Window: none is long enough for a node, which is expected to take %s", w.NodeDuration.Duration)
+		return "none is long enough for a node, which is expected to take " + w.NodeDuration.Duration.String()
 	case w.Closes != nil:
-		p.line(1, "Window: open until %s", when(w.Closes.Time, now))
+		return "open until " + at(w.Closes.Time, now)
+	}
+	return ""
+}
+
+func (r Rollout) writeSteering(p *page, now time.Time) {
+	if stage := r.stage(now); stage != "" {
+		p.line(1, "Stage:  %s", stage)
+	}
+	if window := r.window(now, when); window != "" {
+		p.line(1, "Window: %s", window)
 	}
 	for _, h := range r.Holds {
 		text := "held"
@@ -39,12 +54,16 @@ func (r Rollout) writeSteering(p *page, now time.Time) {
 	}
 }
 
-func when(t, now time.Time) string {
-	text := t.UTC().Format(time.RFC3339)
-	if t.After(now) {
-		text += " (in " + duration.HumanDuration(t.Sub(now)) + ")"
+// timeFormat words a time for a reader at now.
+type timeFormat func(t, now time.Time) string
+
+func when(t, now time.Time) string { return t.UTC().Format(time.RFC3339) + away(t, now) }
+
+func away(t, now time.Time) string {
+	if !t.After(now) {
+		return ""
 	}
-	return text
+	return " (in " + duration.HumanDuration(t.Sub(now)) + ")"
 }
 
 // previewSteering lists the controls that a rollout uses.
