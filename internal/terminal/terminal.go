@@ -97,9 +97,14 @@ func (s *Screen) draw(lines []string) {
 	// Without wrapping a line is one row, however wide the terminal takes its characters to be.
 	out.WriteString(ansi.ResetModeAutoWrap)
 	for _, line := range lines {
-		out.WriteString(line + ansi.EraseLineRight + "\n")
+		out.WriteString(ansi.EraseEntireLine + line + "\n")
 	}
-	out.WriteString(ansi.SetModeAutoWrap + ansi.EraseScreenBelow)
+	erase := ansi.EraseScreenBelow
+	if len(lines) == 0 && rows > 0 {
+		// What is erased from the top row down, tmux keeps in its history.
+		erase = ansi.EraseEntireLine + "\n" + erase + ansi.CursorUp(1)
+	}
+	out.WriteString(ansi.SetModeAutoWrap + erase)
 	s.block = lines
 	// A terminal that has closed must not stop a rollout.
 	_, _ = io.WriteString(s.host.w, out.String())

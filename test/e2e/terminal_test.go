@@ -79,7 +79,6 @@ func TestLiveViewAndWatch(t *testing.T) {
 	busy := gate.await(2)
 	for _, p := range []pane{driver, watcher} {
 		text := p.await("workers  Progressing  to version 2", "0 of 4 current, 2 upgrading", busy[0]+"  Restarting", busy[1]+"  Restarting", "Finish  about", "NoSlot", "later")
-		t.Log("\n" + text)
 		if strings.Count(text, "workers  Progressing") != 1 {
 			t.Errorf("an old board was left behind:\n%s", text)
 		}
@@ -92,10 +91,12 @@ func TestLiveViewAndWatch(t *testing.T) {
 	}
 	watcher.tmux("resize-window", "-x", "50")
 	gate.open()
-	if text := driver.await("(3 of 4 current)", "workers: Incomplete", "exit 3"); strings.Contains(text, "·") {
+	if text := driver.await("(3 of 4 current)", "workers: Incomplete", "exit 3"); strings.Contains(text, "Pace ") {
 		t.Errorf("the board was left behind:\n%s", text)
 	}
-	if text := watcher.await("workers  Incomplete", " 75%", "No engine is running"); strings.Count(text, "%") != 1 {
+	// What a narrower window has pushed off its top is out of reach.
+	watcher.await("workers  Incomplete", " 75%", "No engine is running")
+	if text := watcher.tmux("capture-pane", "-p"); strings.Count(text, "%") != 1 {
 		t.Errorf("an old board was left behind:\n%s", text)
 	}
 	watcher.tmux("send-keys", "C-c")
