@@ -291,7 +291,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "6"
+    refit.dev/schema: "7"
   name: noderollouts.refit.dev
 spec:
   group: refit.dev
@@ -466,6 +466,14 @@ spec:
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic
+              historyLimit:
+                description: |-
+                  HistoryLimit is how many rounds keep their NodeUpgrades, the latest included.
+                  Older records stay only while something is decided from them. Default 10.
+                format: int32
+                maximum: 50
+                minimum: 1
+                type: integer
               holds:
                 description: Holds keep some nodes as they are.
                 items:
@@ -2786,6 +2794,120 @@ spec:
                 required:
                 - finish
                 type: object
+              history:
+                description: History has the latest rounds, the open one included,
+                  oldest first. spec.historyLimit says how many.
+                items:
+                  description: RoundRecord is what no single attempt knows of a round
+                    or a rollback. Nothing is decided from it.
+                  properties:
+                    approvals:
+                      description: Approvals are those that let it go on.
+                      items:
+                        description: Approved is the approval of one stage.
+                        properties:
+                          at:
+                            description: At is when that command ran, by its own clock,
+                              or else when the engine acted on the approval.
+                            format: date-time
+                            type: string
+                          inSpec:
+                            description: InSpec means that the token was in spec.approvals,
+                              which names nobody.
+                            type: boolean
+                          stage:
+                            description: Stage counts from 1.
+                            format: int32
+                            type: integer
+                          token:
+                            description: Token is the one that was approved.
+                            type: string
+                          user:
+                            description: User is whom the API server took "refit approve"
+                              for. Whoever may edit the rollout can forge it.
+                            type: string
+                        required:
+                        - at
+                        - stage
+                        - token
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    closed:
+                      description: Closed means that it ended then, with its work
+                        done or because another took its place.
+                      type: boolean
+                    counted:
+                      description: Counted is up to when its waits are counted.
+                      format: date-time
+                      type: string
+                    id:
+                      description: ID is the round's. Its NodeUpgrades have it as
+                        status.round.
+                      type: string
+                    idle:
+                      description: Idle means that no node was under way then.
+                      type: boolean
+                    phase:
+                      description: Phase is the rollout's latest phase in it.
+                      type: string
+                    revision:
+                      description: Revision is what it aimed at or, in a rollback,
+                        went back from.
+                      type: string
+                    rollback:
+                      description: Rollback means that it took nodes back, because
+                        a person refused the revision.
+                      type: boolean
+                    started:
+                      description: Started is when it opened.
+                      format: date-time
+                      type: string
+                    waits:
+                      description: Waits are the costliest waits of nodes that were
+                        not under way.
+                      items:
+                        description: WaitCost is how long one cause was waited for.
+                        properties:
+                          idle:
+                            description: Idle is the part of that time in which no
+                              node was under way. Only a round has it.
+                            type: string
+                          nodes:
+                            description: Nodes is the most nodes that waited for it
+                              at once. Only a round has it.
+                            format: int32
+                            type: integer
+                          object:
+                            description: Object is the object at the root of it. It
+                              is left out where several are counted together.
+                            type: string
+                          open:
+                            description: Open means that it went on when it was last
+                              counted.
+                            type: boolean
+                          reason:
+                            description: Reason is the kind of cause.
+                            type: string
+                          time:
+                            description: Time is how long at least one node waited
+                              for it.
+                            type: string
+                        required:
+                        - reason
+                        - time
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - counted
+                  - id
+                  - phase
+                  - revision
+                  - started
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               holds:
                 description: Holds is a sample of the outdated nodes under a hold,
                   the longest held first.
@@ -3134,7 +3256,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "4"
+    refit.dev/schema: "5"
   name: nodeupgrades.refit.dev
 spec:
   group: refit.dev
@@ -3163,9 +3285,27 @@ spec:
     - jsonPath: .status.cause.reason
       name: Reason
       type: string
+    - jsonPath: .status.podMoves
+      name: Moves
+      type: integer
+    - jsonPath: .status.took
+      name: Took
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.round
+      name: Round
+      priority: 1
+      type: string
+    - jsonPath: .status.deadTime
+      name: Dead
+      priority: 1
+      type: string
+    - jsonPath: .status.cause.message
+      name: Message
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -3274,6 +3414,35 @@ spec:
                 description: AfterNodeDue means that the hooks afterNode have yet
                   to run.
                 type: boolean
+              approved:
+                description: Approved is the round's latest approval before the attempt
+                  ended.
+                properties:
+                  at:
+                    description: At is when that command ran, by its own clock, or
+                      else when the engine acted on the approval.
+                    format: date-time
+                    type: string
+                  inSpec:
+                    description: InSpec means that the token was in spec.approvals,
+                      which names nobody.
+                    type: boolean
+                  stage:
+                    description: Stage counts from 1.
+                    format: int32
+                    type: integer
+                  token:
+                    description: Token is the one that was approved.
+                    type: string
+                  user:
+                    description: User is whom the API server took "refit approve"
+                      for. Whoever may edit the rollout can forge it.
+                    type: string
+                required:
+                - at
+                - stage
+                - token
+                type: object
               cause:
                 description: Cause is what the attempt waits for or, at the end, why
                   it did not succeed.
@@ -3299,6 +3468,10 @@ spec:
                 description: ControlPlaneDone means that the controlPlane step has
                   succeeded on the node, for this target.
                 type: boolean
+              counted:
+                description: Counted is up to when they are counted, if one is open.
+                format: date-time
+                type: string
               deadTime:
                 description: DeadTime is the time from the node's last heartbeat before
                   its restart to its first after.
@@ -3408,6 +3581,11 @@ spec:
                   Phase is Pending, Staging, Staged, ControlPlane, Provisioning, Provisioned, Draining, Restarting, Removing, Verifying or Settling,
                   and at the end Succeeded, Failed, Skipped or Cancelled.
                 type: string
+              podMoves:
+                description: PodMoves counts the pods that its drains have evicted
+                  or deleted. A drain is counted when it ends.
+                format: int32
+                type: integer
               replacement:
                 description: Replacement is set if the attempt makes or removes machines.
                 properties:
@@ -3752,6 +3930,10 @@ spec:
                   Retry is the rollout's refit.dev/retry annotation when the attempt ended.
                   A failure or skip counts only while the two are equal.
                 type: string
+              round:
+                description: Round is the ID of the round or the rollback that it
+                  belongs to.
+                type: string
               stagedFor:
                 description: StagedFor identifies the boot and the script that staging
                   holds good for.
@@ -3774,12 +3956,51 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              took:
+                description: Took is the time from the start of its drain, or from
+                  the order of its machine, to its end, in whole seconds.
+                type: string
+              waits:
+                description: Waits are its costliest waits while it was under way.
+                items:
+                  description: WaitCost is how long one cause was waited for.
+                  properties:
+                    idle:
+                      description: Idle is the part of that time in which no node
+                        was under way. Only a round has it.
+                      type: string
+                    nodes:
+                      description: Nodes is the most nodes that waited for it at once.
+                        Only a round has it.
+                      format: int32
+                      type: integer
+                    object:
+                      description: Object is the object at the root of it. It is left
+                        out where several are counted together.
+                      type: string
+                    open:
+                      description: Open means that it went on when it was last counted.
+                      type: boolean
+                    reason:
+                      description: Reason is the kind of cause.
+                      type: string
+                    time:
+                      description: Time is how long at least one node waited for it.
+                      type: string
+                  required:
+                  - reason
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec
         type: object
     selectableFields:
     - jsonPath: .spec.node
+    - jsonPath: .status.phase
+    - jsonPath: .status.round
     served: true
     storage: true
     subresources: {}

@@ -40,6 +40,9 @@ type Claim struct {
 	// Hooks lists the hooks that have run, as "point/name", and Prepared is when the last one before the drain had.
 	Hooks    []string          `json:"hooks,omitempty"`
 	Prepared *metav1.MicroTime `json:"prepared,omitempty"`
+	// Moves counts the pods that the attempt had removed when its drain last ended. ToMove is how many it set out to.
+	Moves  int32 `json:"moves,omitempty"`
+	ToMove int32 `json:"toMove,omitempty"`
 	// Applies counts the runs of the apply step that were intended.
 	Applies int32 `json:"applies,omitempty"`
 	// Applied is how the last of them ended, without its output. It is absent while that is unknown.

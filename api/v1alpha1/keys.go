@@ -39,6 +39,8 @@ const (
 	AnnotationAborted = "refit.dev/aborted"
 	// AnnotationApproved holds the token of the stage that was last approved.
 	AnnotationApproved = "refit.dev/approved"
+	// AnnotationApprovedBy holds an Approved as JSON: who gave that approval, and when.
+	AnnotationApprovedBy = "refit.dev/approved-by"
 	// AnnotationRolledBack holds the revision that is refused, without the template if nodes are upgraded in place, and optionally "/" and any text: when that
 	// changes, rollbacks that have failed are tried again. Another revision is not affected.
 	AnnotationRolledBack = "refit.dev/rolled-back"

@@ -11,7 +11,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=refit
-// +kubebuilder:metadata:annotations="refit.dev/schema=6"
+// +kubebuilder:metadata:annotations="refit.dev/schema=7"
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.nodes.total`
@@ -98,6 +98,12 @@ type NodeRolloutSpec struct {
 	// Paused keeps further nodes from starting. Nodes under way finish.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
+	// HistoryLimit is how many rounds keep their NodeUpgrades, the latest included.
+	// Older records stay only while something is decided from them. Default 10.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=50
+	HistoryLimit *int32 `json:"historyLimit,omitempty"`
 	// Preflight adjusts the checks that the rollout must pass.
 	// +optional
 	Preflight Preflight `json:"preflight,omitzero"`

@@ -9,14 +9,21 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=refit
-// +kubebuilder:metadata:annotations="refit.dev/schema=4"
+// +kubebuilder:metadata:annotations="refit.dev/schema=5"
 // +kubebuilder:selectablefield:JSONPath=`.spec.node`
+// +kubebuilder:selectablefield:JSONPath=`.status.phase`
+// +kubebuilder:selectablefield:JSONPath=`.status.round`
 // +kubebuilder:printcolumn:name="Rollout",type=string,JSONPath=`.spec.rollout`
 // +kubebuilder:printcolumn:name="Node",type=string,JSONPath=`.spec.node`
 // +kubebuilder:printcolumn:name="Attempt",type=integer,JSONPath=`.spec.attempt`
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.cause.reason`
+// +kubebuilder:printcolumn:name="Moves",type=integer,JSONPath=`.status.podMoves`
+// +kubebuilder:printcolumn:name="Took",type=string,JSONPath=`.status.took`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Round",type=string,priority=1,JSONPath=`.status.round`
+// +kubebuilder:printcolumn:name="Dead",type=string,priority=1,JSONPath=`.status.deadTime`
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.cause.message`
 type NodeUpgrade struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -108,6 +115,26 @@ type NodeUpgradeStatus struct {
 	// +optional
 	// +listType=atomic
 	Hooks []string `json:"hooks,omitempty"`
+
+	// Round is the ID of the round or the rollback that it belongs to.
+	// +optional
+	Round string `json:"round,omitempty"`
+	// Approved is the round's latest approval before the attempt ended.
+	// +optional
+	Approved *Approved `json:"approved,omitempty"`
+	// Took is the time from the start of its drain, or from the order of its machine, to its end, in whole seconds.
+	// +optional
+	Took *metav1.Duration `json:"took,omitempty"`
+	// PodMoves counts the pods that its drains have evicted or deleted. A drain is counted when it ends.
+	// +optional
+	PodMoves int32 `json:"podMoves,omitempty"`
+	// Waits are its costliest waits while it was under way.
+	// +optional
+	// +listType=atomic
+	Waits []WaitCost `json:"waits,omitempty"`
+	// Counted is up to when they are counted, if one is open.
+	// +optional
+	Counted *metav1.MicroTime `json:"counted,omitempty"`
 }
 
 // Moved is a workload with a ready pod that a drain has evicted.

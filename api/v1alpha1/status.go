@@ -48,6 +48,10 @@ type NodeRolloutStatus struct {
 	// Round is the round that is open.
 	// +optional
 	Round *Round `json:"round,omitempty"`
+	// History has the latest rounds, the open one included, oldest first. spec.historyLimit says how many.
+	// +optional
+	// +listType=atomic
+	History []RoundRecord `json:"history,omitempty"`
 	// Hooks is how far the hooks of the whole rollout have come.
 	// +optional
 	Hooks HookStatus `json:"hooks,omitzero"`

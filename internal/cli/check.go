@@ -44,7 +44,7 @@ It exits 1 if there is a blocker. -o also takes sarif.`,
   refit check -f rollout.yaml --waive budget-allows-none=shop/db
   refit check --from cluster.yaml --control-plane v1.35 -o sarif`,
 		Args:        noWords("-f"),
-		Annotations: map[string]string{string(formatSARIF): ""},
+		Annotations: writes(formatSARIF),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
 			if _, ok := fleet.Minor(nextServer); !ok && nextServer != "" {

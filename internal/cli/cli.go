@@ -94,10 +94,7 @@ Exit codes: 0 done, or no blocker; 1 failed, halted or blocked; 2 bad usage or i
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if _, has := cmd.Annotations[string(formatSARIF)]; a.output == formatSARIF && !has {
-				return fmt.Errorf("only check writes sarif; for %s, --output must be json or yaml", cmd.Name())
-			}
-			return nil
+			return a.output.suits(cmd)
 		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -106,7 +103,7 @@ Exit codes: 0 done, or no blocker; 1 failed, halted or blocked; 2 bad usage or i
 	a.connection.bind(root.PersistentFlags())
 	root.PersistentFlags().VarP(&a.output, "output", "o", "print the result as json or yaml")
 	group(root, "before", "Before an upgrade:", a.scaffold(), a.recipes(), a.importer(), a.snapshot(), a.check(), a.plan())
-	group(root, "run", "Run and watch:", a.apply(), a.upgrade(), a.status(), a.why())
+	group(root, "run", "Run and watch:", a.apply(), a.upgrade(), a.status(), a.why(), a.report())
 	group(root, "steer", "Steer:", a.pause(), a.resume(), a.approve(), a.hold(), a.release(), a.retry(), a.rollback(), a.abort())
 	group(root, "cluster", "In the cluster:", a.controller(), a.agent())
 	root.AddCommand(a.version())

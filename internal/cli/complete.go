@@ -70,11 +70,7 @@ func nodeNames(ctx context.Context, client *kube.Client) (names []string, err er
 }
 
 func offerFormats(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-	formats := []string{string(formatJSON), string(formatYAML)}
-	if _, has := cmd.Annotations[string(formatSARIF)]; has {
-		formats = append(formats, string(formatSARIF))
-	}
-	return formats, cobra.ShellCompDirectiveNoFileComp
+	return formatsOf(cmd), cobra.ShellCompDirectiveNoFileComp
 }
 
 func (a *app) offerContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {

@@ -3,7 +3,12 @@ package cli
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
+	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
 	"refit.dev/refit/internal/terminal"
@@ -16,16 +21,49 @@ const (
 	formatText format = ""
 	formatJSON format = "json"
 	formatYAML format = "yaml"
-	// formatSARIF is only for the commands that have it as an annotation.
-	formatSARIF format = "sarif"
+	// The others are only for the commands that have them as annotations.
+	formatSARIF    format = "sarif"
+	formatMarkdown format = "markdown"
+	formatHTML     format = "html"
 )
+
+// writers names the command that writes each of those.
+var writers = map[format]string{formatSARIF: "check", formatMarkdown: "report", formatHTML: "report"}
+
+// writes returns the annotations of a command that has formats of its own.
+func writes(formats ...format) map[string]string {
+	annotations := map[string]string{}
+	for _, f := range formats {
+		annotations[string(f)] = ""
+	}
+	return annotations
+}
+
+// formatsOf lists the values of --output that a command takes.
+func formatsOf(cmd *cobra.Command) []string {
+	formats := []string{string(formatJSON), string(formatYAML)}
+	for _, f := range slices.Sorted(maps.Keys(writers)) {
+		if _, has := cmd.Annotations[string(f)]; has {
+			formats = append(formats, string(f))
+		}
+	}
+	return formats
+}
 
 func (f *format) String() string { return string(*f) }
 func (f *format) Type() string   { return "format" }
 
 func (f *format) Set(value string) error {
-	if *f = format(value); *f != formatJSON && *f != formatYAML && *f != formatSARIF {
-		return errors.New("it must be json or yaml, or sarif for check")
+	if *f = format(value); *f != formatJSON && *f != formatYAML && writers[*f] == "" {
+		return errors.New("it must be json or yaml, or sarif for check, or markdown or html for report")
+	}
+	return nil
+}
+
+// suits refuses a format that is another command's.
+func (f *format) suits(cmd *cobra.Command) error {
+	if formats := formatsOf(cmd); *f != formatText && !slices.Contains(formats, string(*f)) {
+		return fmt.Errorf("only %s writes %s; for %s, --output must be %s", writers[*f], *f, cmd.Name(), strings.Join(formats, " or "))
 	}
 	return nil
 }
@@ -39,7 +77,7 @@ func show[T any](a *app, result T, text string) error {
 		body = append(body, '\n')
 	case formatYAML:
 		body, err = yaml.Marshal(result)
-	case formatText, formatSARIF:
+	case formatText, formatSARIF, formatMarkdown, formatHTML:
 	}
 	if err != nil {
 		return err

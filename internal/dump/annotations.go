@@ -36,7 +36,7 @@ func isKept(key string) bool {
 }
 
 func keptAnnotations(all map[string]string) map[string]string {
-	maps.DeleteFunc(all, func(key, _ string) bool { return !isKept(key) })
+	maps.DeleteFunc(all, func(key, _ string) bool { return !isKept(key) || key == api.AnnotationApprovedBy })
 	if claim, ok := all[api.AnnotationClaim]; ok {
 		all[api.AnnotationClaim] = redactClaim(claim)
 	}

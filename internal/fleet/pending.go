@@ -55,6 +55,8 @@ type Engine struct {
 	Resident bool
 	// Explains means that it only says what would happen, and takes stored versions on trust.
 	Explains bool
+	// Models means that it works on a model, where nobody reads the history or is burdened by it.
+	Models bool
 	// OnRequest means that it starts only the nodes that a person has asked for.
 	OnRequest bool
 	// Leaving means that it is about to stop with no successor.

@@ -18,6 +18,9 @@ func (w *World) Begin(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec,
 		Restart: r.InPlace.Restart, RestartTimeout: metav1.Duration{Duration: r.RestartTimeout},
 		PodsStay: r.Drain.Mode == api.DrainNone, Phase: api.UpgradeDraining, Started: now, Since: now,
 	}
+	if !c.PodsStay {
+		c.ToMove = evictable(tenants)
+	}
 	if n.Claim != nil {
 		earlier := n.Claim.DeepCopy()
 		c.Baseline, c.Changes, c.Quarantined = earlier.Baseline, earlier.Changes, earlier.Quarantined

@@ -90,7 +90,10 @@ func Advance(s Situation) Next {
 		phase := a.Claim.Phase
 		switch phase {
 		case api.UpgradeDraining:
-			a.drain()
+			since := a.Claim.Since
+			if a.drain(); a.Claim.Phase != phase || !a.Claim.Since.Equal(&since) {
+				a.countMoves(since.Time)
+			}
 		case api.UpgradeRestarting:
 			a.restart()
 		case api.UpgradeRemoving:

@@ -5,9 +5,10 @@ import (
 	"refit.dev/refit/internal/fleet"
 )
 
-// BeginRemoval returns the claim with which a node is drained for good.
-func (w *World) BeginRemoval(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec, purpose api.Purpose, tenants []Tenant) api.Claim {
-	c := w.Begin(r, n, spec, n.Facts(), nil)
+// BeginRemoval returns the claim with which a node is drained for good. Its attempt may have had other drains.
+func (w *World) BeginRemoval(r *fleet.Rollout, n *fleet.Node, u *api.NodeUpgrade, purpose api.Purpose, tenants []Tenant) api.Claim {
+	c := w.Begin(r, n, u.Spec, n.Facts(), nil)
+	c.Moves, c.ToMove = u.Status.PodMoves, u.Status.PodMoves+evictable(tenants)
 	c.Purpose, c.Baseline.Moved = purpose, w.moved(tenants)
 	return c
 }

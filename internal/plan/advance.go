@@ -33,6 +33,7 @@ func (p *pass) advance(m *member) {
 		Committed: n.Claim.Purpose == api.PurposeReturn || (m.swap() != nil && m.swap().Removal != ""),
 	})
 	m.await(moving, next.Wait)
+	p.noteMoves(&next.Claim)
 	if next.Overdue {
 		m.hope = overdue
 	}

@@ -62,7 +62,9 @@ type pass struct {
 	homes    map[string][]*fleet.Volume
 	// unsteady holds the workloads whose evicted pods have no ready successors yet.
 	unsteady map[types.UID]*api.Wait
-	policy   api.RolloutPolicySpec
+	// moves holds what the claims say of their attempts' pod moves.
+	moves  map[attemptKey]int32
+	policy api.RolloutPolicySpec
 	// conventions are those of maintenance Leases that the cluster uses.
 	conventions []fleet.Convention
 	out         Decision
@@ -136,6 +138,7 @@ func (p *pass) decide() {
 	p.guardPools()
 	for _, pl := range p.pools {
 		p.report(pl)
+		p.prune(pl)
 	}
 }
 

@@ -112,9 +112,13 @@ func (pl *pool) fallsBack(cause *api.Wait) bool {
 	}, cause.Reason)
 }
 
+func (pl *pool) failedInPlace(u *api.NodeUpgrade) bool {
+	return u.Status.Phase == api.UpgradeFailed && pl.counts(u.Spec.Revision, u.Status.Retry) && pl.fallsBack(u.Status.Cause)
+}
+
 func (m *member) failedInPlace() *api.Wait {
 	for _, u := range m.pool.history[m.node.UID] {
-		if u.Status.Phase == api.UpgradeFailed && m.pool.counts(u.Spec.Revision, u.Status.Retry) && m.pool.fallsBack(u.Status.Cause) {
+		if m.pool.failedInPlace(u) {
 			return u.Status.Cause
 		}
 	}

@@ -44,6 +44,8 @@ type pool struct {
 	// round and hooks are those of the status, as this decision leaves them.
 	round *api.Round
 	hooks api.HookStatus
+	// approvals are those that this decision has acted on.
+	approvals []api.Approved
 	// followed is that of the status too, and unlisted says why its list of versions is of no use.
 	followed *api.Followed
 	unlisted *api.Wait
@@ -168,6 +170,7 @@ func newPass(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *pass {
 		leaving:  map[types.UID]*swap{},
 		arriving: map[types.UID]*order{},
 		unsteady: map[types.UID]*api.Wait{},
+		moves:    map[attemptKey]int32{},
 		policy:   f.Policy(),
 	}
 	for _, c := range fleet.Conventions() {
@@ -220,6 +223,7 @@ func (p *pass) addNode(seen *fleet.Node) {
 	p.nodes = append(p.nodes, n)
 	if n.Claim != nil {
 		p.poolOf(n.Claim.NodeUpgradeSpec)
+		p.noteMoves(n.Claim)
 	}
 	for _, pl := range p.pools {
 		selected := !pl.Deleting() && pl.Selects(seen)

@@ -227,6 +227,9 @@ func (p *pass) writeRecord(w *RecordWrite, members ...*member) {
 		return
 	}
 	if p.mayWrite(object, members...) {
+		if !w.Delete {
+			p.account(w.Upgrade)
+		}
 		w.Urgent = w.Upgrade.Status.Phase == api.UpgradeFailed || w.Upgrade.Status.Replacement != nil
 		p.out.Records = append(p.out.Records, *w)
 	}

@@ -46,7 +46,7 @@ func (p *pass) removeOld(s *swap) {
 	}
 	if m := s.old; m != nil && m.node.claim == nil && !m.node.busy && m.node.ClaimError == "" {
 		// Somebody has removed the claim, and the machine may be going already.
-		m.node.wear(p.BeginRemoval(s.pool.Rollout, m.node.Node, s.record.Spec, api.PurposeRemove, nil))
+		m.node.wear(p.BeginRemoval(s.pool.Rollout, m.node.Node, s.record, api.PurposeRemove, nil))
 	}
 	if p.dispose(e, s.old) {
 		s.Removal, s.removing = api.RemovalDone, false
@@ -166,7 +166,7 @@ func (p *pass) drainArrival(o *order) {
 	}
 	p.charge(m, tenants)
 	if !p.Pending.Engine.Explains {
-		n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record.Spec, api.PurposeReturn, nil))
+		n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record, api.PurposeReturn, nil))
 	}
 }
 

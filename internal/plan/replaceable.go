@@ -103,13 +103,16 @@ func (p *pass) volumesAt(home string) []*fleet.Volume {
 	return p.homes[home]
 }
 
+func wasted(cause *api.Wait) bool {
+	return cause.Reason == api.ReasonMachineUnused || cause.Reason == api.ReasonDrainTimeout
+}
+
 // wasteful caps the machines that are made for a node, or borrowed, and given back unused.
 func (pl *pool) wasteful(node types.UID, limit int) *api.Wait {
 	var causes []*api.Wait
 	for _, u := range pl.history[node] {
 		cause := u.Status.Cause
-		if u.Status.Replacement != nil && u.Status.Phase == api.UpgradeCancelled && pl.current(u) && cause != nil &&
-			(cause.Reason == api.ReasonMachineUnused || cause.Reason == api.ReasonDrainTimeout) {
+		if u.Status.Replacement != nil && u.Status.Phase == api.UpgradeCancelled && pl.current(u) && cause != nil && wasted(cause) {
 			causes = append(causes, cause)
 		}
 	}

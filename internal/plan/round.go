@@ -43,6 +43,9 @@ func (p *pass) keepStage(pl *pool) {
 		if finished, d = p.workStage(pl, int(r.Stage)-1); !finished {
 			break
 		}
+		if approval := pl.Approval(r, p.Clock.Now); approval != nil {
+			pl.approvals = append(pl.approvals, *approval)
+		}
 		r.Stage, r.StageStarted, r.Approval, r.State = r.Stage+1, lifecycle.Stamp(p.Clock.Now), "", ""
 		p.enterState(r, api.StageUpgrading)
 	}

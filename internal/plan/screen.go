@@ -201,12 +201,14 @@ func (m *member) rival() *api.Wait {
 // recurrence is how long a reboot counts towards the cap on restarts, where needing one again is the normal course.
 const recurrence = 24 * time.Hour
 
+func (p *pass) countsAsDrift(pl *pool, u *api.NodeUpgrade) bool {
+	return u.Status.Phase == api.UpgradeSucceeded && u.Spec.Rollback == "" && pl.counts(u.Spec.Revision, u.Status.Retry) &&
+		(!pl.Recurs() || !p.Clock.Reached(fleet.EnteredAt(u, api.UpgradeSucceeded).Add(recurrence)))
+}
+
 // drifting caps the restarts of a node that something keeps changing back.
 func (p *pass) drifting(m *member) *api.Wait {
-	upgrades := count(m.pool.history[m.node.UID], func(u *api.NodeUpgrade) bool {
-		return u.Status.Phase == api.UpgradeSucceeded && u.Spec.Rollback == "" && m.pool.counts(u.Spec.Revision, u.Status.Retry) &&
-			(!m.pool.Recurs() || !p.Clock.Reached(fleet.EnteredAt(u, api.UpgradeSucceeded).Add(recurrence)))
-	})
+	upgrades := count(m.pool.history[m.node.UID], func(u *api.NodeUpgrade) bool { return p.countsAsDrift(m.pool, u) })
 	if upgrades < patience {
 		return nil
 	}

@@ -198,7 +198,7 @@ func (p *pass) begin(m *member, tenants []lifecycle.Tenant) {
 	case p.Pending.Engine.Explains:
 	case s != nil:
 		if p.cleared(pl) && !n.busy && p.isStored(s) && p.steered(pl) {
-			n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record.Spec, api.PurposeRemove, tenants))
+			n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record, api.PurposeRemove, tenants))
 		}
 	case m.replaces && p.shrinks(m):
 		p.openSwap(m, api.WayShrink)

@@ -264,7 +264,7 @@ func (m *member) urgency(w api.Wait) int {
 
 func (p *pass) writeStatus(pl *pool, status api.NodeRolloutStatus, cause *api.Wait) {
 	old := pl.Status
-	status.Conditions = p.conditions(pl, status, cause)
+	status.Conditions, status.History = p.conditions(pl, status, cause), old.History
 	if equality.Semantic.DeepEqual(old, status) || p.guarding(pl) {
 		return
 	}
@@ -272,6 +272,9 @@ func (p *pass) writeStatus(pl *pool, status api.NodeRolloutStatus, cause *api.Wa
 	news := old.Phase != status.Phase || old.Revision != status.Revision || old.ObservedGeneration != status.ObservedGeneration || old.ObservedRequest != status.ObservedRequest ||
 		!equality.Semantic.DeepEqual(old.Followed, status.Followed) || !equality.Semantic.DeepEqual(old.Round, status.Round) || !equality.Semantic.DeepEqual(old.Hooks, status.Hooks)
 	if ok, _ := p.writable(object); ok && (news || p.Clock.Reached(p.Pending.Writes[object].At.Add(statusEvery))) {
+		if !p.Pending.Engine.Models {
+			status.History = p.chronicle(pl, status)
+		}
 		p.out.Rollouts = append(p.out.Rollouts, RolloutWrite{Rollout: pl.Rollout, Status: &status})
 	}
 }

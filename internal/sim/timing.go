@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// recent is how many of the latest NodeUpgrades a timing is taken from.
-	recent = 25
 	// maxStartup tells a start-up from the time until a pod's readiness last flapped.
 	maxStartup = time.Hour
 )
@@ -106,7 +104,7 @@ func (t *timings) samples(r *fleet.Rollout, a Activity) []time.Duration {
 	})
 	var own, others []time.Duration
 	for _, u := range records {
-		d, timed := took(u, a)
+		d, timed := fleet.Took(u, fleet.Work(a))
 		if a == Restart {
 			d = max(d-r.MinReady, 0)
 		}
@@ -119,26 +117,7 @@ func (t *timings) samples(r *fleet.Rollout, a Activity) []time.Duration {
 	if len(own) == 0 {
 		own = others
 	}
-	return own[:min(len(own), recent)]
-}
-
-func took(u *api.NodeUpgrade, a Activity) (time.Duration, bool) {
-	var from, until time.Time
-	switch r := u.Status.Replacement; {
-	case a == Stage:
-		from, until = fleet.EnteredAt(u, api.UpgradeStaging), fleet.EnteredAt(u, api.UpgradeStaged)
-	case a == Restart && r == nil && u.Spec.Rollback == "":
-		from, until = fleet.EnteredAt(u, api.UpgradeRestarting), fleet.EnteredAt(u, api.UpgradeSettling, api.UpgradeSucceeded)
-	case a == Create && r != nil && r.Way == api.WayDeleteFirst:
-		from, until = fleet.EnteredAt(u, api.UpgradeProvisioning), fleet.EnteredAt(u, api.UpgradeSucceeded)
-	case a == Create:
-		from, until = fleet.EnteredAt(u, api.UpgradeProvisioning), fleet.EnteredAt(u, api.UpgradeProvisioned, api.UpgradeDraining)
-	case a == Delete && r != nil && r.Way == api.WayDeleteFirst:
-		from, until = fleet.EnteredAt(u, api.UpgradeRemoving), fleet.EnteredAt(u, api.UpgradeProvisioning)
-	case a == Delete:
-		from, until = fleet.EnteredAt(u, api.UpgradeRemoving), fleet.EnteredAt(u, api.UpgradeSucceeded)
-	}
-	return until.Sub(from), !from.IsZero() && !until.Before(from)
+	return own[:min(len(own), fleet.TimedRecords)]
 }
 
 func (t *timings) assumedOf(a Activity, p *fleet.Pod) (time.Duration, bool) {

@@ -94,7 +94,7 @@ func newWorld(scene *preflight.Scene, options Options) *world {
 		now: options.Start, tick: never, complete: map[string]time.Time{}, hosts: newHosts(), tenancy: newTenancy(), tally: newTally(),
 	}
 	w.scene.Fleet, w.scene.Pending = w.fleet, w.pending
-	w.pending.Engine = fleet.Engine{Executes: map[types.UID]bool{}, Since: w.now, Host: scene.Pending.Engine.Host}
+	w.pending.Engine = fleet.Engine{Executes: map[types.UID]bool{}, Models: true, Since: w.now, Host: scene.Pending.Engine.Host}
 	for _, kind := range []string{"Pod", "PodDisruptionBudget", "PersistentVolumeClaim"} {
 		if why := scene.Missing[kind]; why != "" && (kind != "PersistentVolumeClaim" || !scene.Offline) {
 			w.note("The forecast may be too hopeful, since " + why + ".")

@@ -1,25 +1,13 @@
 package view
 
 import (
-	"bytes"
 	"cmp"
-	_ "embed" // for the template
 	"fmt"
-	"html/template"
 	"strings"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/sim"
 )
-
-//go:embed forecast.html
-var forecastTemplate string
-
-// piece is a stretch of a timeline, in percent of its width.
-type piece struct {
-	Class, Title string
-	Left, Width  float64
-}
 
 type pageRow struct {
 	sim.Node
@@ -28,10 +16,6 @@ type pageRow struct {
 
 // ForecastPage is a forecast as one HTML page, without scripts or anything from outside.
 func ForecastPage(f sim.Forecast) ([]byte, error) {
-	page, err := template.New("forecast").Parse(forecastTemplate)
-	if err != nil {
-		return nil, err
-	}
 	data := struct {
 		sim.Forecast
 		Headline, Figures, From, Until string
@@ -59,7 +43,5 @@ func ForecastPage(f sim.Forecast) ([]byte, error) {
 	for _, pause := range f.Pauses {
 		data.Waits = append(data.Waits, pauseLine(f, pause))
 	}
-	var out bytes.Buffer
-	err = page.Execute(&out, data)
-	return out.Bytes(), err
+	return render("forecast.html", data)
 }

@@ -1,13 +1,13 @@
 {{- /* Generated from api/crds by "make generate". */}}
 {{- if .Values.crds.install }}
-{{- include "refit.refuseOlderCRD" (dict "name" "noderollouts.refit.dev" "schema" 6) }}
+{{- include "refit.refuseOlderCRD" (dict "name" "noderollouts.refit.dev" "schema" 7) }}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "6"
+    refit.dev/schema: "7"
   name: noderollouts.refit.dev
 spec:
   group: refit.dev
@@ -182,6 +182,14 @@ spec:
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic
+              historyLimit:
+                description: |-
+                  HistoryLimit is how many rounds keep their NodeUpgrades, the latest included.
+                  Older records stay only while something is decided from them. Default 10.
+                format: int32
+                maximum: 50
+                minimum: 1
+                type: integer
               holds:
                 description: Holds keep some nodes as they are.
                 items:
@@ -2502,6 +2510,120 @@ spec:
                 required:
                 - finish
                 type: object
+              history:
+                description: History has the latest rounds, the open one included,
+                  oldest first. spec.historyLimit says how many.
+                items:
+                  description: RoundRecord is what no single attempt knows of a round
+                    or a rollback. Nothing is decided from it.
+                  properties:
+                    approvals:
+                      description: Approvals are those that let it go on.
+                      items:
+                        description: Approved is the approval of one stage.
+                        properties:
+                          at:
+                            description: At is when that command ran, by its own clock,
+                              or else when the engine acted on the approval.
+                            format: date-time
+                            type: string
+                          inSpec:
+                            description: InSpec means that the token was in spec.approvals,
+                              which names nobody.
+                            type: boolean
+                          stage:
+                            description: Stage counts from 1.
+                            format: int32
+                            type: integer
+                          token:
+                            description: Token is the one that was approved.
+                            type: string
+                          user:
+                            description: User is whom the API server took "refit approve"
+                              for. Whoever may edit the rollout can forge it.
+                            type: string
+                        required:
+                        - at
+                        - stage
+                        - token
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    closed:
+                      description: Closed means that it ended then, with its work
+                        done or because another took its place.
+                      type: boolean
+                    counted:
+                      description: Counted is up to when its waits are counted.
+                      format: date-time
+                      type: string
+                    id:
+                      description: ID is the round's. Its NodeUpgrades have it as
+                        status.round.
+                      type: string
+                    idle:
+                      description: Idle means that no node was under way then.
+                      type: boolean
+                    phase:
+                      description: Phase is the rollout's latest phase in it.
+                      type: string
+                    revision:
+                      description: Revision is what it aimed at or, in a rollback,
+                        went back from.
+                      type: string
+                    rollback:
+                      description: Rollback means that it took nodes back, because
+                        a person refused the revision.
+                      type: boolean
+                    started:
+                      description: Started is when it opened.
+                      format: date-time
+                      type: string
+                    waits:
+                      description: Waits are the costliest waits of nodes that were
+                        not under way.
+                      items:
+                        description: WaitCost is how long one cause was waited for.
+                        properties:
+                          idle:
+                            description: Idle is the part of that time in which no
+                              node was under way. Only a round has it.
+                            type: string
+                          nodes:
+                            description: Nodes is the most nodes that waited for it
+                              at once. Only a round has it.
+                            format: int32
+                            type: integer
+                          object:
+                            description: Object is the object at the root of it. It
+                              is left out where several are counted together.
+                            type: string
+                          open:
+                            description: Open means that it went on when it was last
+                              counted.
+                            type: boolean
+                          reason:
+                            description: Reason is the kind of cause.
+                            type: string
+                          time:
+                            description: Time is how long at least one node waited
+                              for it.
+                            type: string
+                        required:
+                        - reason
+                        - time
+                        type: object
+                      type: array
+                      x-kubernetes-list-type: atomic
+                  required:
+                  - counted
+                  - id
+                  - phase
+                  - revision
+                  - started
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               holds:
                 description: Holds is a sample of the outdated nodes under a hold,
                   the longest held first.

@@ -1,13 +1,13 @@
 {{- /* Generated from api/crds by "make generate". */}}
 {{- if .Values.crds.install }}
-{{- include "refit.refuseOlderCRD" (dict "name" "nodeupgrades.refit.dev" "schema" 4) }}
+{{- include "refit.refuseOlderCRD" (dict "name" "nodeupgrades.refit.dev" "schema" 5) }}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "4"
+    refit.dev/schema: "5"
   name: nodeupgrades.refit.dev
 spec:
   group: refit.dev
@@ -36,9 +36,27 @@ spec:
     - jsonPath: .status.cause.reason
       name: Reason
       type: string
+    - jsonPath: .status.podMoves
+      name: Moves
+      type: integer
+    - jsonPath: .status.took
+      name: Took
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.round
+      name: Round
+      priority: 1
+      type: string
+    - jsonPath: .status.deadTime
+      name: Dead
+      priority: 1
+      type: string
+    - jsonPath: .status.cause.message
+      name: Message
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -147,6 +165,35 @@ spec:
                 description: AfterNodeDue means that the hooks afterNode have yet
                   to run.
                 type: boolean
+              approved:
+                description: Approved is the round's latest approval before the attempt
+                  ended.
+                properties:
+                  at:
+                    description: At is when that command ran, by its own clock, or
+                      else when the engine acted on the approval.
+                    format: date-time
+                    type: string
+                  inSpec:
+                    description: InSpec means that the token was in spec.approvals,
+                      which names nobody.
+                    type: boolean
+                  stage:
+                    description: Stage counts from 1.
+                    format: int32
+                    type: integer
+                  token:
+                    description: Token is the one that was approved.
+                    type: string
+                  user:
+                    description: User is whom the API server took "refit approve"
+                      for. Whoever may edit the rollout can forge it.
+                    type: string
+                required:
+                - at
+                - stage
+                - token
+                type: object
               cause:
                 description: Cause is what the attempt waits for or, at the end, why
                   it did not succeed.
@@ -172,6 +219,10 @@ spec:
                 description: ControlPlaneDone means that the controlPlane step has
                   succeeded on the node, for this target.
                 type: boolean
+              counted:
+                description: Counted is up to when they are counted, if one is open.
+                format: date-time
+                type: string
               deadTime:
                 description: DeadTime is the time from the node's last heartbeat before
                   its restart to its first after.
@@ -281,6 +332,11 @@ spec:
                   Phase is Pending, Staging, Staged, ControlPlane, Provisioning, Provisioned, Draining, Restarting, Removing, Verifying or Settling,
                   and at the end Succeeded, Failed, Skipped or Cancelled.
                 type: string
+              podMoves:
+                description: PodMoves counts the pods that its drains have evicted
+                  or deleted. A drain is counted when it ends.
+                format: int32
+                type: integer
               replacement:
                 description: Replacement is set if the attempt makes or removes machines.
                 properties:
@@ -625,6 +681,10 @@ spec:
                   Retry is the rollout's refit.dev/retry annotation when the attempt ended.
                   A failure or skip counts only while the two are equal.
                 type: string
+              round:
+                description: Round is the ID of the round or the rollback that it
+                  belongs to.
+                type: string
               stagedFor:
                 description: StagedFor identifies the boot and the script that staging
                   holds good for.
@@ -647,12 +707,51 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              took:
+                description: Took is the time from the start of its drain, or from
+                  the order of its machine, to its end, in whole seconds.
+                type: string
+              waits:
+                description: Waits are its costliest waits while it was under way.
+                items:
+                  description: WaitCost is how long one cause was waited for.
+                  properties:
+                    idle:
+                      description: Idle is the part of that time in which no node
+                        was under way. Only a round has it.
+                      type: string
+                    nodes:
+                      description: Nodes is the most nodes that waited for it at once.
+                        Only a round has it.
+                      format: int32
+                      type: integer
+                    object:
+                      description: Object is the object at the root of it. It is left
+                        out where several are counted together.
+                      type: string
+                    open:
+                      description: Open means that it went on when it was last counted.
+                      type: boolean
+                    reason:
+                      description: Reason is the kind of cause.
+                      type: string
+                    time:
+                      description: Time is how long at least one node waited for it.
+                      type: string
+                  required:
+                  - reason
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec
         type: object
     selectableFields:
     - jsonPath: .spec.node
+    - jsonPath: .status.phase
+    - jsonPath: .status.round
     served: true
     storage: true
     subresources: {}
