@@ -28,6 +28,7 @@ linters:
             - "**/internal/apiuse/*.go"
             - "**/internal/fleet/*.go"
             - "**/internal/lifecycle/*.go"
+            - "**/internal/news/*.go"
             - "**/internal/placement/*.go"
             - "**/internal/plan/*.go"
             - "**/internal/preflight/*.go"
@@ -83,6 +84,7 @@ linters:
         # Imports run one way.
         adapters:
           files:
+            - "**/internal/announce/*.go"
             - "**/internal/dump/*.go"
             - "**/internal/fleetlock/*.go"
             - "**/internal/kube/*.go"
@@ -110,7 +112,7 @@ linters:
   exclusions:
     rules:
       - linters: [forbidigo]
-        path-except: ^internal/(admission|fleet|lifecycle|placement|plan|preflight|sim|window)/
+        path-except: ^internal/(admission|fleet|lifecycle|news|placement|plan|preflight|sim|window)/
 
 formatters:
   enable: [gofmt]

@@ -29,6 +29,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Restarting nodes of {{ $labels.rollout }} are silent almost long enough to be taken for dead. Run: refit status {{ $labels.rollout }}"
+      - alert: RefitNotificationsLost
+        expr: sum(increase(refit_deliveries_total{channel="Notification",result="Failed"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Refit could not deliver a notification. Run: kubectl events -n default --types=Warning"
       - alert: RefitNotActing
         expr: absent(refit_view_stale == 0)
         for: 15m

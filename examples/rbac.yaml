@@ -5,7 +5,7 @@
 #
 #   kubectl apply -f api/crds/ -f examples/rbac.yaml
 #
-# Change the subjects of both bindings to your users or service account. Whoever may write a
+# Change the subjects of all bindings to your users or service account. Whoever may write a
 # NodeRollout chooses the scripts that a controller runs, so treat them as an administrator.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -99,7 +99,7 @@ rules:
   #   resources: [rolloutpolicies]
   #   verbs: [get, create, update]
 
-  # Maintenance Leases, Job hooks and headersFrom each need a Role in their namespace: see docs/security.md.
+  # Maintenance Leases, Job hooks, headersFrom and notifications each need a Role in their namespace: see docs/security.md.
 
   # Only where Cluster API manages this cluster from within: suspend a rebooting machine's health check.
   # - apiGroups: [cluster.x-k8s.io]
@@ -135,6 +135,26 @@ kind: RoleBinding
 metadata:
   name: refit
   namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: refit}
+subjects:
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: refit-operators}
+---
+# The Events of Nodes and NodeRollouts belong in this namespace. Refit works without them.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: refit
+  namespace: default
+rules:
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: refit
+  namespace: default
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: refit}
 subjects:
   - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: refit-operators}

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "1"
+    refit.dev/schema: "2"
   name: rolloutpolicies.refit.dev
 spec:
   group: refit.dev
@@ -19,11 +19,14 @@ spec:
   versions:
   - additionalPrinterColumns:
     - jsonPath: .spec.maxConcurrent
-      name: Max
+      name: Max Concurrent
       type: integer
     - jsonPath: .spec.paused
       name: Paused
       type: boolean
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
     name: v1alpha1
     schema:
       openAPIV3Schema:

@@ -18,7 +18,12 @@ import (
 // +kubebuilder:printcolumn:name="Current",type=integer,JSONPath=`.status.nodes.current`
 // +kubebuilder:printcolumn:name="Upgrading",type=integer,JSONPath=`.status.nodes.upgrading`
 // +kubebuilder:printcolumn:name="Failed",type=integer,JSONPath=`.status.nodes.failed`
+// +kubebuilder:printcolumn:name="Waiting For",type=string,JSONPath=`.status.waits[0].reason`
+// +kubebuilder:printcolumn:name="ETA",type=string,JSONPath=`.status.forecast.finish`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Held",type=integer,JSONPath=`.status.nodes.held`,priority=1
+// +kubebuilder:printcolumn:name="Stage",type=integer,JSONPath=`.status.round.stage`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.waits[0].message`,priority=1
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name becomes part of a node label and may have at most 63 characters"
 type NodeRollout struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -111,6 +116,11 @@ type NodeRolloutSpec struct {
 	// Hooks run at five points of the rollout.
 	// +optional
 	Hooks Hooks `json:"hooks,omitzero"`
+	// Notifications are webhooks that hear when the rollout starts, needs an approval, halts or finishes.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	Notifications []Notification `json:"notifications,omitempty"`
 	// After names the rollouts that must be complete first.
 	// +optional
 	// +listType=set

@@ -52,6 +52,9 @@ type NodeRolloutStatus struct {
 	// +optional
 	// +listType=atomic
 	History []RoundRecord `json:"history,omitempty"`
+	// Milestone is the latest one that was announced.
+	// +optional
+	Milestone *Milestone `json:"milestone,omitempty"`
 	// Hooks is how far the hooks of the whole rollout have come.
 	// +optional
 	Hooks HookStatus `json:"hooks,omitzero"`

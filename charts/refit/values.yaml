@@ -21,6 +21,13 @@ crds:
 # It takes an image with a shell.
 allowLocalCommands: false
 
+# Of the controller and the agent.
+log:
+  # text or json.
+  format: text
+  # debug, info, warn or error.
+  level: info
+
 controller:
   # One acts, and the others wait for its Lease.
   replicas: 2
@@ -76,7 +83,7 @@ rbac:
     clusterAPI: []
   # Suspend the Cluster API health check of a rebooting machine.
   machineHealthChecks: false
-  # [{namespace, name}], for ssh.secretRef and headersFrom.
+  # [{namespace, name}], for ssh.secretRef, headersFrom and notifications.
   secrets: []
   # [{namespace, name}], for target.follow.
   configMaps: []

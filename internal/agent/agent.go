@@ -73,7 +73,7 @@ func Run(ctx context.Context, config Config) error {
 		Config: config, bootID: bootID, news: make(chan struct{}, 1),
 		unsent: map[string]api.HostResult{}, offered: map[string]bool{}, runs: map[string]context.CancelFunc{},
 	}
-	a.Log.Info("waiting for orders", "node", a.Node, "bootID", bootID, "version", a.Version)
+	a.Log.Info("waiting for orders", "bootID", bootID, "version", a.Version)
 	go a.Client.Reports.Follow(ctx, a.Node, a)
 	for failures := 0; ctx.Err() == nil; {
 		var again <-chan time.Time
@@ -179,7 +179,7 @@ func (a *agent) complain(what string, err error) {
 	defer a.mu.Unlock()
 	if a.complaint != what+err.Error() {
 		a.complaint = what + err.Error()
-		a.Log.Warn(what+"; trying again", "cause", err)
+		a.Log.Warn(what+"; trying again", "error", err)
 	}
 }
 

@@ -70,7 +70,7 @@ func (a *agent) perform(ctx context.Context, order api.HostOrder, own bool) tran
 	case !own:
 		return transport.Outcome{StepResult: api.StepResult{Step: c.Step, End: api.StepKilled, Output: "the agent stopped while the step ran"}}
 	}
-	a.Log.Warn("the order is not begun", "order", order.Name, "cause", refusal)
+	a.Log.Warn("the order is not begun", "order", order.Name, "error", refusal)
 	return transport.NotStarted(c.Step, refusal)()
 }
 

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path"
 	"time"
@@ -21,6 +20,7 @@ const minRepeat = 100 * time.Millisecond
 func (a *app) agent() *cobra.Command {
 	var config agent.Config
 	var onHost bool
+	var log logging
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Run the steps of the transport Agent on this node, until stopped",
@@ -50,7 +50,7 @@ the NodeReport named by NODE_NAME, writes only that report's status, and opens n
 					return failed("%w", err)
 				}
 			}
-			config.Log, config.Version, config.StateDir = slog.New(slog.NewTextHandler(a.Err, nil)), ownVersion(), path.Clean(config.StateDir)
+			config.Log, config.Version, config.StateDir = log.logger(a.Err).With("node", config.Node), ownVersion(), path.Clean(config.StateDir)
 			if err := agent.Run(cmd.Context(), config); err != nil {
 				return failed("%w", err)
 			}
@@ -60,5 +60,6 @@ the NodeReport named by NODE_NAME, writes only that report's status, and opens n
 	cmd.Flags().BoolVar(&onHost, "on-host", false, "run steps where the agent runs, without entering the namespaces of PID 1")
 	cmd.Flags().StringVar(&config.StateDir, "state-dir", host.DefaultDir, "the `DIR` on the host for the journal of steps; with another, steps stay in the agent's cgroup and die with its container")
 	cmd.Flags().DurationVar(&config.Repeat, "repeat", time.Minute, "the pause between two runs of a version step that the engine wants kept up to date")
+	log.bind(cmd)
 	return cmd
 }

@@ -90,6 +90,8 @@ func differs(file manifest.Rollout, stored *api.NodeRollout) string {
 		return "spec.replace"
 	case !equality.Semantic.DeepEqual(file.Spec.Hooks, stored.Spec.Hooks):
 		return "spec.hooks"
+	case !equality.Semantic.DeepEqual(file.Spec.Notifications, stored.Spec.Notifications):
+		return "spec.notifications"
 	case !equality.Semantic.DeepEqual(file.Spec.Verify.Gates, stored.Spec.Verify.Gates):
 		return "spec.verify.gates"
 	case !slices.Equal(file.Spec.Preflight.RelaxWebhooks, stored.Spec.Preflight.RelaxWebhooks):

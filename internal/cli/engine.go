@@ -19,6 +19,7 @@ import (
 func (a *app) controller() *cobra.Command {
 	var allowLocal bool
 	var listen addresses
+	var log logging
 	cmd := &cobra.Command{
 		Use:   "controller",
 		Short: "Keep every rollout in the cluster at its target, until stopped",
@@ -38,7 +39,7 @@ POD_NAME so that its own node goes last.`,
 				return err
 			}
 			config := a.engine(client, kube.ControllerCommand, slog.LevelInfo)
-			config.As.LocalCommands = allowLocal
+			config.As.LocalCommands, config.Log = allowLocal, log.logger(a.Err)
 			config.Executes = func(r *api.NodeRollout) bool { return allowLocal || !r.Spec.NeedsLocal() }
 			config.Log.Info("waiting for the Lease", "identity", config.As.Identity)
 			return listen.run(ctx, config)
@@ -49,6 +50,7 @@ POD_NAME so that its own node goes last.`,
 	cmd.Flags().StringVar(&listen.metrics, "metrics-address", "", "serve /metrics and /healthz on this address, such as :8081")
 	cmd.Flags().StringVar(&listen.fleetLock, "fleetlock-address", "",
 		"serve the FleetLock protocol on this address, such as :8080; it has no authentication, so let only the nodes reach it")
+	log.bind(cmd)
 	return cmd
 }
 

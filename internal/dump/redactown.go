@@ -72,6 +72,8 @@ var keptFields = map[string]string{
 	"Freeze":            "Reason",
 	"NodeRolloutStatus": "ObservedRequest Revision Template Phase",
 	"Round":             "ID Revision State Approval",
+	"Notification":      "Format Milestones Cluster",
+	"Milestone":         "Kind Aim For",
 	"Seed":              "Namespace Name UID Workload",
 	"HookStatus":        "ID Revision Done",
 	"HookFailure":       "Point Revision Retry",

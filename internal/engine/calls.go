@@ -44,7 +44,7 @@ func (e *engine) call(c plan.Call) {
 		ended := time.Now()
 		e.inbox.post(func() {
 			if err != nil && reply.Message != last.Reply.Message {
-				e.Log.Warn("a call to the provider failed and will be tried again", "call", c.Key.Verb, "error", fleet.Text(reply.Message, 500))
+				e.Log.Warn("a call to the provider failed and will be tried again", "rollout", c.Rollout, "call", c.Key.Verb, "error", fleet.Text(reply.Message, 500))
 			}
 			e.pending.Calls[c.Key] = e.pending.Calls[c.Key].Finish(c.Tag, reply, inventory, started, ended)
 		})

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/announce"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
 	"refit.dev/refit/internal/observe"
@@ -59,11 +60,14 @@ type Observer interface {
 	Turned(f *fleet.Fleet, stale bool, took time.Duration)
 	// Resigned follows the end of a term.
 	Resigned()
+	// Delivered follows each Event and notification, from any goroutine.
+	Delivered(by announce.Channel, sent bool)
 }
 
 type engine struct {
 	Config
-	lease *kube.Lease
+	lease     *kube.Lease
+	announcer *announce.Announcer
 	// acting ends when the engine does. Acts outlive a term: a lost Lease stops only new ones.
 	acting  context.Context
 	acts    sync.WaitGroup
@@ -91,8 +95,9 @@ func Run(ctx context.Context, config Config) error {
 	e := &engine{
 		Config: config, lease: config.Client.Lease(config.As), acting: acting, inbox: newInbox(),
 		pending: fleet.NewPending(), cancels: map[fleet.RunKey]context.CancelFunc{}, providers: map[types.UID]opened{},
-		inquiries: map[types.UID]inquiry{}, listeners: map[types.UID]*listener{},
+		inquiries: map[types.UID]inquiry{}, listeners: map[types.UID]*listener{}, announcer: newAnnouncer(config),
 	}
+	defer e.announcer.Close(lastWords)
 	defer e.acts.Wait()
 	defer stop()
 	e.pending.Engine = fleet.Engine{Resident: config.As.Command == kube.ControllerCommand, Host: config.Host, OnRequest: config.OnRequest}
@@ -160,7 +165,7 @@ func (e *engine) pass() (wake time.Time) {
 	stale := e.view.Stale(now)
 	if (stale == "") != (e.pending.Stale == "") {
 		if stale != "" {
-			e.Log.Warn("waiting, because the view of the cluster may be out of date", "cause", stale)
+			e.Log.Warn("waiting, because the view of the cluster may be out of date", "error", stale)
 		} else {
 			e.Log.Warn("the view of the cluster is up to date again")
 		}

@@ -28,7 +28,7 @@ func (e *engine) runTask(t *fleet.Task) {
 		e.inbox.post(func() {
 			e.checks -= check
 			if t.Hook != nil && finding.Result != fleet.Passed {
-				e.Log.Warn("a hook did not succeed", "point", t.Values.Hook, "hook", t.Hook.Name, "node", t.Values.Node, "cause", fleet.Text(finding.Message, 500))
+				e.Log.Warn("a hook did not succeed", "rollout", t.Values.Rollout, "node", t.Values.Node, "point", t.Values.Hook, "hook", t.Hook.Name, "error", fleet.Text(finding.Message, 500))
 			}
 			e.pending.Tasks[t.Key] = e.pending.Tasks[t.Key].Finish(t.Tag, finding, started, ended)
 		})

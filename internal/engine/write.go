@@ -13,6 +13,7 @@ import (
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
+	"refit.dev/refit/internal/news"
 	"refit.dev/refit/internal/plan"
 )
 
@@ -91,7 +92,7 @@ func conditional[T runtime.Object](e *engine, send func(context.Context) (T, err
 }
 
 func (e *engine) writeRecord(w plan.RecordWrite) {
-	u, upgrades := w.Upgrade, e.Client.Upgrades
+	u, upgrades, before := w.Upgrade, e.Client.Upgrades, e.view.Fleet.Upgrades[w.Upgrade.Name]
 	e.write(fleet.Named(fleet.UpgradeKind, u.Name), fleet.Write{Upgrade: u}, w.Urgent, func() outcome {
 		out := conditional(e, func(ctx context.Context) (*api.NodeUpgrade, error) {
 			// The encoder sets the kind on what it is given, and the loop still reads u.
@@ -108,18 +109,10 @@ func (e *engine) writeRecord(w plan.RecordWrite) {
 			out.object = nil
 			time.Sleep(conflictPause)
 		} else if out.object != nil {
-			out.then = func() { e.logRecord(u) }
+			e.tell(news.OfUpgrade(before, u))
 		}
 		return out
 	})
-}
-
-func (e *engine) logRecord(u *api.NodeUpgrade) {
-	log := e.Log.With("rollout", u.Spec.Rollout, "node", u.Spec.Node, "phase", u.Status.Phase)
-	if cause := u.Status.Cause; cause != nil {
-		log = log.With("reason", cause.Reason, "message", cause.Message)
-	}
-	log.Info("node")
 }
 
 // operation is one step of a JSON patch.
@@ -131,8 +124,16 @@ type operation[T any] struct {
 
 func (e *engine) writeRollout(w plan.RolloutWrite) {
 	r, options := w.Rollout, metav1.PatchOptions{FieldManager: kube.FieldManager}
+	var report news.Report
+	if w.Status != nil {
+		report = news.OfRollout(e.view.Fleet, r, w.Status)
+	}
+	// A command reaches only the webhooks that its own files name.
+	if !e.pending.Engine.Resident && !e.pending.Engine.Executes[r.UID] {
+		report.Posts = nil
+	}
 	e.write(w.Object(), fleet.Write{}, true, func() outcome {
-		return conditional(e, func(ctx context.Context) (*api.NodeRollout, error) {
+		out := conditional(e, func(ctx context.Context) (*api.NodeRollout, error) {
 			if w.Status == nil {
 				patch := kube.MetaPatch{ResourceVersion: r.ResourceVersion, Finalizers: &w.Finalizers}
 				return e.Client.Rollouts.Patch(ctx, r.Name, types.MergePatchType, patch.JSON(), options)
@@ -146,10 +147,11 @@ func (e *engine) writeRollout(w plan.RolloutWrite) {
 			}
 			return e.Client.Rollouts.Patch(ctx, r.Name, types.JSONPatchType, patch, options, "status")
 		})
+		if out.object != nil {
+			e.tell(report)
+		}
+		return out
 	})
-	if w.Status != nil && w.Status.Phase != r.Status.Phase {
-		e.Log.Info("rollout", "rollout", r.Name, "phase", w.Status.Phase)
-	}
 }
 
 func (e *engine) writeMachine(w plan.MachineWrite) {

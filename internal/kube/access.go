@@ -58,6 +58,11 @@ func EnginePermissions() []Permission {
 	}
 }
 
+// EventPermission is what it takes to write Events. Those of objects without a namespace belong in default. An engine works without it.
+func EventPermission() Permission {
+	return Permission{Resource: "events", Verbs: []string{"create"}, Namespace: metav1.NamespaceDefault}
+}
+
 // StorePermission is what it takes to store a rollout from a file.
 func StorePermission() Permission {
 	return Permission{Group: api.GroupVersion.Group, Resource: "noderollouts", Verbs: []string{"create", "update"}}

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/announce"
 	"refit.dev/refit/internal/fleet"
 )
 
@@ -29,9 +30,10 @@ const (
 // Monitor hears from an engine's loop, and answers without waiting for it.
 type Monitor struct {
 	// last is nil while another engine holds the Lease.
-	last     atomic.Pointer[turn]
-	passes   prometheus.Histogram
-	registry *prometheus.Registry
+	last       atomic.Pointer[turn]
+	passes     prometheus.Histogram
+	deliveries *prometheus.CounterVec
+	registry   *prometheus.Registry
 }
 
 // turn is what one turn of the loop has seen.
@@ -48,7 +50,15 @@ func New(version string) *Monitor {
 	})}
 	build := prometheus.NewGauge(prometheus.GaugeOpts{Name: "refit_build_info", Help: "The version, as a label.", ConstLabels: prometheus.Labels{"version": version}})
 	build.Set(1)
-	m.registry.MustRegister(build, m.passes, collector{m}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	m.deliveries = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "refit_deliveries_total", Help: "Events and notifications that were sent, or given up on.",
+	}, []string{"channel", "result"})
+	// A series that began at 1 would show no increase.
+	for _, by := range []announce.Channel{announce.Events, announce.Notifications} {
+		m.delivery(by, true)
+		m.delivery(by, false)
+	}
+	m.registry.MustRegister(build, m.passes, m.deliveries, collector{m}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
 
@@ -64,6 +74,16 @@ func (m *Monitor) Turned(f *fleet.Fleet, stale bool, took time.Duration) {
 
 // Resigned implements engine.Observer.
 func (m *Monitor) Resigned() { m.last.Store(nil) }
+
+// Delivered implements engine.Observer.
+func (m *Monitor) Delivered(by announce.Channel, sent bool) { m.delivery(by, sent).Inc() }
+
+func (m *Monitor) delivery(by announce.Channel, sent bool) prometheus.Counter {
+	if sent {
+		return m.deliveries.WithLabelValues(string(by), "Sent")
+	}
+	return m.deliveries.WithLabelValues(string(by), "Failed")
+}
 
 // Handler answers /healthz and /metrics.
 func (m *Monitor) Handler() http.Handler {

@@ -70,6 +70,7 @@ func (p *pass) report(pl *pool) {
 	if cause == nil && (status.Phase == api.RolloutProgressing || status.Phase == api.RolloutWaiting) && pl.standstill() == nil {
 		status.Forecast = p.expectation(pl)
 	}
+	status.Milestone = p.milestone(pl, &status)
 	p.writeStatus(pl, status, cause)
 }
 
@@ -270,6 +271,7 @@ func (p *pass) writeStatus(pl *pool, status api.NodeRolloutStatus, cause *api.Wa
 	}
 	object := fleet.Named(fleet.StatusKind, pl.Name)
 	news := old.Phase != status.Phase || old.Revision != status.Revision || old.ObservedGeneration != status.ObservedGeneration || old.ObservedRequest != status.ObservedRequest ||
+		!equality.Semantic.DeepEqual(old.Milestone, status.Milestone) ||
 		!equality.Semantic.DeepEqual(old.Followed, status.Followed) || !equality.Semantic.DeepEqual(old.Round, status.Round) || !equality.Semantic.DeepEqual(old.Hooks, status.Hooks)
 	if ok, _ := p.writable(object); ok && (news || p.Clock.Reached(p.Pending.Writes[object].At.Add(statusEvery))) {
 		if !p.Pending.Engine.Models {

@@ -8,6 +8,7 @@ import (
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/lifecycle"
+	"refit.dev/refit/internal/news"
 	"refit.dev/refit/internal/plan"
 )
 
@@ -142,6 +143,7 @@ func (w *world) putRecord(write plan.RecordWrite) {
 		if u.ResourceVersion = w.next(); version == "" {
 			u.CreationTimestamp.Time = w.now.Truncate(time.Second)
 		}
+		w.hear(news.OfUpgrade(w.fleet.Upgrades[u.Name], u))
 		w.fleet.Upgrades[u.Name] = u
 	}
 }
@@ -152,6 +154,7 @@ func (w *world) patchRollout(write plan.RolloutWrite) {
 	}
 	w.editRollout(write.Rollout.Name, func(r *api.NodeRollout) {
 		if write.Status != nil {
+			w.hear(news.OfRollout(w.fleet, write.Rollout, write.Status))
 			r.Status = *write.Status
 			w.checkReading(r)
 		} else {

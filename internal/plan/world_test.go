@@ -15,6 +15,7 @@ import (
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/news"
 	"refit.dev/refit/internal/plan"
 )
 
@@ -63,6 +64,9 @@ type world struct {
 
 	moves    int
 	cordoned []string
+	// told is the news so far.
+	told       news.Report
+	eventNames map[string]bool
 }
 
 type event struct {
@@ -96,7 +100,7 @@ func newWorld(t *testing.T, seed uint64, nodes int) *world {
 		w.join(fmt.Sprintf("n%02d", i))
 	}
 	w.now = now.Add(time.Second)
-	w.began = w.now
+	w.began, w.eventNames = w.now, map[string]bool{}
 	return w
 }
 

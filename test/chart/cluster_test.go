@@ -66,7 +66,7 @@ func (c cluster) wantController(t *testing.T) {
 	config.Impersonate.UserName = "system:serviceaccount:" + namespace + ":" + controller
 	client, err := kube.New(config)
 	must(t, err)
-	must(t, client.Require(t.Context(), kube.EnginePermissions()))
+	must(t, client.Require(t.Context(), append(kube.EnginePermissions(), kube.EventPermission())))
 	must(t, client.Install(t.Context()))
 }
 

@@ -57,7 +57,7 @@ func wantPowers(t *testing.T, values string, others powers) {
 	for _, role := range objects[rbacv1.Role](t, manifest, "Role", controller) {
 		got = got.Union(grantedBy(role.Namespace, role.Rules))
 	}
-	want := powersOf(kube.EnginePermissions()...).Union(others)
+	want := powersOf(append(kube.EnginePermissions(), kube.EventPermission())...).Union(others)
 	for _, power := range sets.List(want.Difference(got)) {
 		t.Errorf("the controller may not %s", power)
 	}

@@ -73,8 +73,11 @@ func TestTheAgentCanDialTheAPIServerDirectly(t *testing.T) {
 func TestEveryValueArrives(t *testing.T) {
 	manifest := mustRender(t, everyValue)
 	c := controllerContainer(t, manifest)
-	if want := []string{"controller", "--metrics-address=:8081", "--allow-local-commands", "--fleetlock-address=:8080"}; !slices.Equal(c.Args, want) {
+	if want := []string{"controller", "--metrics-address=:8081", "--allow-local-commands", "--fleetlock-address=:8080", "--log-format=json", "--log-level=warn"}; !slices.Equal(c.Args, want) {
 		t.Errorf("the arguments are %v, want %v", c.Args, want)
+	}
+	if got := only[appsv1.DaemonSet](t, manifest, "DaemonSet", "").Spec.Template.Spec.Containers[0].Args; !slices.Equal(got, []string{"agent", "--log-format=json", "--log-level=warn"}) {
+		t.Errorf("the agent's arguments are %v", got)
 	}
 	if !strings.HasPrefix(c.Image, "example.com:5000/refit@sha256:") {
 		t.Errorf("the image is %s, want the digest's", c.Image)
@@ -116,6 +119,7 @@ const everyValue = `
 image: {repository: "example.com:5000/refit", tag: old, digest: "sha256:0000000000000000000000000000000000000000000000000000000000000000"}
 imagePullSecrets: [{name: registry}]
 allowLocalCommands: true
+log: {format: json, level: warn}
 controller:
   replicas: 3
   maxUnavailable: 1

@@ -64,8 +64,10 @@ func (c *cluster) grantExampleRoles() {
 	rbac, patch := c.Client.RbacV1(), []byte(`{"subjects":[{"kind":"User","name":"`+sandbox.Limited+`"}]}`)
 	_, err := rbac.ClusterRoleBindings().Patch(c.ctx(), "refit", types.MergePatchType, patch, metav1.PatchOptions{})
 	c.must(err)
-	_, err = rbac.RoleBindings(metav1.NamespaceSystem).Patch(c.ctx(), "refit", types.MergePatchType, patch, metav1.PatchOptions{})
-	c.must(err)
+	for _, namespace := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem} {
+		_, err = rbac.RoleBindings(namespace).Patch(c.ctx(), "refit", types.MergePatchType, patch, metav1.PatchOptions{})
+		c.must(err)
+	}
 	c.pollEvery(commandInterval, "the roles are in force", func() error {
 		// It checks its permissions before it asks.
 		p := c.launch(invocation{args: []string{"apply", "-f", c.rolloutFile()}, user: sandbox.Limited, quiet: true})

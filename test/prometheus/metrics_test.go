@@ -8,9 +8,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/test/sandbox"
@@ -51,7 +54,7 @@ func fetch(ctx context.Context, url string) (string, error) {
 
 func TestAControllerReportsItsRollout(t *testing.T) {
 	c := sandbox.New(t, sandbox.Options{})
-	_, err := c.AddNodes(t.Context(), sandbox.Pool(2, sandbox.NodeSpec{Name: "worker"})...)
+	_, err := c.AddNodes(t.Context(), sandbox.Pool(3, sandbox.NodeSpec{Name: "worker"})...)
 	must(t, err)
 	binary, err := sandbox.BuildRefit(t.Context())
 	must(t, err)
@@ -75,16 +78,33 @@ func TestAControllerReportsItsRollout(t *testing.T) {
 	_, err = fetch(t.Context(), "http://"+address.String()+"/healthz")
 	must(t, err)
 
+	server, began := scrape(t, c, address.String()), time.Now()
+
+	// worker-1 succeeds once the test lets it, worker-3 then fails, and worker-2 is held.
+	leave := filepath.Join(c.Dir, "leave")
+	step := `[ "$REFIT_NODE" = worker-1 ] || exit 1; until [ -e '` + leave + `' ]; do sleep 0.1; done; ` + c.Steps().Apply
 	file, err := c.WriteSpec("workers", api.NodeRolloutSpec{
-		Target:  api.Target{Versions: api.Versions{Version: "2"}},
-		InPlace: &api.InPlace{Transport: api.TransportLocal, Steps: api.Steps{Version: c.Steps().Version, Apply: "exit 1"}},
-		Holds:   []api.Hold{{Nodes: []string{"worker-2"}, Reason: "later"}},
+		Target:        api.Target{Versions: api.Versions{Version: "2"}},
+		InPlace:       &api.InPlace{Transport: api.TransportLocal, Steps: api.Steps{Version: c.Steps().Version, Apply: step}},
+		Stages:        []api.Stage{{Nodes: []string{"worker-1"}}},
+		Notifications: []api.Notification{{SecretRef: api.SecretReference{Namespace: "default", Name: "missing"}}},
+		Holds:         []api.Hold{{Nodes: []string{"worker-2"}, Reason: "later"}},
 	})
 	must(t, err)
 	apply := exec.CommandContext(t.Context(), binary, "apply", "--yes", "-f", file)
-	if apply.Env = c.Env(sandbox.Refit); sandbox.RunChild(apply) == nil {
+	apply.Env = c.Env(sandbox.Refit)
+	ended := make(chan error, 1)
+	go func() { ended <- sandbox.RunChild(apply) }()
+	must(t, c.Await(t.Context(), "a forecast", func(ctx context.Context) error {
+		_, err := firstSeries(ctx, server, "refit_rollout_finish_timestamp_seconds", began)
+		return err
+	}))
+	must(t, os.WriteFile(leave, nil, 0o600))
+	if <-ended == nil {
 		t.Fatal("the rollout has not failed")
 	}
 	promtool(t, await(`refit_rollout_phase{phase="Halted",rollout="workers"} 1`, `refit_rollout_nodes{rollout="workers",state="Failed"} 1`,
-		`refit_rollout_stalled{reason="Halted",rollout="workers"} 1`, `refit_rollout_oldest_hold_timestamp_seconds{rollout="workers"}`), "check", "metrics")
+		`refit_rollout_stalled{reason="Halted",rollout="workers"} 1`, `refit_rollout_oldest_hold_timestamp_seconds{rollout="workers"}`,
+		`refit_deliveries_total{channel="Notification",result="Failed"} 2`), "check", "metrics")
+	wantDashboard(t, c, server, began)
 }

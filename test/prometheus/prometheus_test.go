@@ -37,8 +37,6 @@ func must(t *testing.T, err error) {
 // start runs a Prometheus that scrapes the machines of a cluster: those that run version 2 have errors while bad is set.
 func start(t *testing.T, c *sandbox.Cluster, bad *atomic.Bool) (url string) {
 	t.Helper()
-	prefix, err := kubebin.Conda(t.Context(), "prometheus=="+version)
-	must(t, err)
 	exporter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		for _, m := range c.Machines() {
 			count := 0
@@ -49,10 +47,18 @@ func start(t *testing.T, c *sandbox.Cluster, bad *atomic.Bool) (url string) {
 		}
 	}))
 	t.Cleanup(exporter.Close)
+	return scrape(t, c, exporter.Listener.Addr().String())
+}
+
+// scrape runs a Prometheus that scrapes one address.
+func scrape(t *testing.T, c *sandbox.Cluster, target string) (url string) {
+	t.Helper()
+	prefix, err := kubebin.Conda(t.Context(), "prometheus=="+version)
+	must(t, err)
 	address, err := c.FreeAddress()
 	must(t, err)
 	config := filepath.Join(c.Dir, "prometheus.yaml")
-	must(t, os.WriteFile(config, fmt.Appendf(nil, "scrape_configs: [{job_name: nodes, scrape_interval: 200ms, static_configs: [{targets: [%q]}]}]", exporter.Listener.Addr()), 0o600))
+	must(t, os.WriteFile(config, fmt.Appendf(nil, "scrape_configs: [{job_name: nodes, scrape_interval: 200ms, static_configs: [{targets: [%q]}]}]", target), 0o600))
 	must(t, c.Launch("prometheus", filepath.Join(prefix, "bin", "prometheus"), []string{
 		"--config.file=" + config, "--web.listen-address=" + address.String(), "--storage.tsdb.path=" + filepath.Join(c.Dir, "tsdb"),
 	}, nil))

@@ -46,3 +46,13 @@ app.kubernetes.io/component: controller
 {{- fail (printf "the cluster's CRD %s has the schema %d, which is newer than this chart's %d; use a newer chart, or set crds.install=false" .name $stored .schema) -}}
 {{- end -}}
 {{- end -}}
+
+{{/* The flags of the log, where they are not the defaults. A release that reuses older values has none. */}}
+{{- define "refit.logArgs" -}}
+{{- range $flag, $default := dict "format" "text" "level" "info" }}
+{{- $value := get ($.Values.log | default dict) $flag | default $default }}
+{{- if ne $value $default }}
+- --log-{{ $flag }}={{ $value }}
+{{- end }}
+{{- end }}
+{{- end }}

@@ -43,7 +43,11 @@ spec:
           image: {{ include "refit.image" . }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [refit]
-          args: [agent]
+          args:
+            - agent
+            {{- with include "refit.logArgs" . }}
+            {{- trim . | nindent 12 }}
+            {{- end }}
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}

@@ -79,6 +79,9 @@ spec:
             {{- if .Values.fleetLock.enabled }}
             - --fleetlock-address=:8080
             {{- end }}
+            {{- with include "refit.logArgs" . }}
+            {{- trim . | nindent 12 }}
+            {{- end }}
           ports:
             - {name: metrics, containerPort: 8081}
             {{- if .Values.fleetLock.enabled }}

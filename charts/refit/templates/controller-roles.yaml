@@ -1,11 +1,8 @@
 {{- /* One Role for each namespace that the values name. */}}
 {{- $rbac := .Values.rbac }}
-{{- $namespaces := concat (list "kube-system") ($rbac.providers.clusterAPI | default list) ($rbac.maintenanceLeases | default list) }}
+{{- $namespaces := concat (list "default" "kube-system") ($rbac.providers.clusterAPI | default list) ($rbac.maintenanceLeases | default list) }}
 {{- range concat ($rbac.secrets | default list) ($rbac.configMaps | default list) ($rbac.jobs | default list) }}
 {{- $namespaces = append $namespaces .namespace }}
-{{- end }}
-{{- if $rbac.providers.karpenter }}
-{{- $namespaces = append $namespaces "default" }}
 {{- end }}
 {{- range $namespace := $namespaces | uniq | sortAlpha }}
 ---
@@ -21,6 +18,10 @@ rules:
   # The election. RBAC cannot limit create to one name.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [refit], verbs: [get, update]}
+  {{- end }}
+  {{- if eq $namespace "default" }}
+  # The Events of Nodes and NodeRollouts belong here.
+  - {apiGroups: [""], resources: [events], verbs: [create]}
   {{- end }}
   {{- if has $namespace $rbac.maintenanceLeases }}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, update{{ if eq $namespace "medik8s-leases" }}, delete{{ end }}]}

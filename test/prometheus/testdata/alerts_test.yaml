@@ -16,7 +16,17 @@ tests:
       - {series: 'refit_rollout_stalled{rollout="held",reason="Held"}', values: 1x30}
       - {series: 'refit_rollout_oldest_hold_timestamp_seconds{rollout="held"}', values: -1209000x30}
       - {series: 'refit_view_stale', values: 0x4 1x25}
+      - {series: 'refit_deliveries_total{channel="Notification",result="Failed"}', values: 0x4 1x25}
+      - {series: 'refit_deliveries_total{channel="Event",result="Failed"}', values: 0+1x30}
     alert_rule_test:
+      - eval_time: 6m
+        alertname: RefitNotificationsLost
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Refit could not deliver a notification. Run: kubectl events -n default --types=Warning"}
+      - eval_time: 25m
+        alertname: RefitNotificationsLost
+        exp_alerts: []
       - eval_time: 5m
         alertname: RefitRolloutHalted
         exp_alerts:

@@ -36,9 +36,27 @@ spec:
     - jsonPath: .status.nodes.failed
       name: Failed
       type: integer
+    - jsonPath: .status.waits[0].reason
+      name: Waiting For
+      type: string
+    - jsonPath: .status.forecast.finish
+      name: ETA
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.nodes.held
+      name: Held
+      priority: 1
+      type: integer
+    - jsonPath: .status.round.stage
+      name: Stage
+      priority: 1
+      type: integer
+    - jsonPath: .status.waits[0].message
+      name: Message
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -1415,6 +1433,65 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              notifications:
+                description: Notifications are webhooks that hear when the rollout
+                  starts, needs an approval, halts or finishes.
+                items:
+                  description: Notification is a webhook that hears of a rollout's
+                    milestones. The rollout never waits for it.
+                  properties:
+                    cluster:
+                      description: Cluster is a name for this cluster, which each
+                        message then carries.
+                      maxLength: 100
+                      type: string
+                    format:
+                      description: Format is JSON, or Slack for a message of plain
+                        text. Default JSON.
+                      enum:
+                      - JSON
+                      - Slack
+                      type: string
+                    milestones:
+                      description: Milestones chooses among Started, ApprovalNeeded,
+                        Halted and Finished. Default all.
+                      items:
+                        description: MilestoneKind is the kind of a Milestone.
+                        enum:
+                        - Started
+                        - ApprovalNeeded
+                        - Halted
+                        - Finished
+                        type: string
+                      maxItems: 4
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    secretRef:
+                      description: SecretRef names a Secret with the key url and,
+                        if they are needed, authorization (that header's value) and
+                        ca.crt.
+                      properties:
+                        name:
+                          description: Name is the Secret's.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        namespace:
+                          description: Namespace is the Secret's.
+                          maxLength: 63
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                  required:
+                  - secretRef
+                  type: object
+                maxItems: 10
+                type: array
+                x-kubernetes-list-type: atomic
               paused:
                 description: Paused keeps further nodes from starting. Nodes under
                   way finish.
@@ -2719,6 +2796,34 @@ spec:
                 description: MaxUnavailable is spec.maxUnavailable resolved to a number.
                 format: int32
                 type: integer
+              milestone:
+                description: Milestone is the latest one that was announced.
+                properties:
+                  aim:
+                    description: Aim is a digest of the revision and of any rollback
+                      of it.
+                    type: string
+                  at:
+                    description: At is when it was reached.
+                    format: date-time
+                    type: string
+                  for:
+                    description: 'For tells it from the next one of its kind: an approval''s
+                      token, the retry that has halted, or the phase at the end.'
+                    type: string
+                  kind:
+                    description: Kind is Started, ApprovalNeeded, Halted or Finished.
+                    enum:
+                    - Started
+                    - ApprovalNeeded
+                    - Halted
+                    - Finished
+                    type: string
+                required:
+                - aim
+                - at
+                - kind
+                type: object
               nodes:
                 description: Nodes counts the pool's nodes by state.
                 properties:

@@ -1,13 +1,13 @@
 {{- /* Generated from api/crds by "make generate". */}}
 {{- if .Values.crds.install }}
-{{- include "refit.refuseOlderCRD" (dict "name" "rolloutpolicies.refit.dev" "schema" 1) }}
+{{- include "refit.refuseOlderCRD" (dict "name" "rolloutpolicies.refit.dev" "schema" 2) }}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "1"
+    refit.dev/schema: "2"
   name: rolloutpolicies.refit.dev
 spec:
   group: refit.dev
@@ -22,11 +22,14 @@ spec:
   versions:
   - additionalPrinterColumns:
     - jsonPath: .spec.maxConcurrent
-      name: Max
+      name: Max Concurrent
       type: integer
     - jsonPath: .spec.paused
       name: Paused
       type: boolean
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
     name: v1alpha1
     schema:
       openAPIV3Schema:
