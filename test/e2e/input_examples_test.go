@@ -162,6 +162,8 @@ func TestServerValidatesRollouts(t *testing.T) {
 		}
 	})
 
+	t.Run("docs", func(t *testing.T) { c.in(t).validateManifestsInDocs() })
+
 	const spare = "maxFailures: 1"
 	_, inPlace, _ := strings.Cut(inputManifest, "  inPlace:")
 	for _, tt := range []struct{ name, old, new, want string }{
