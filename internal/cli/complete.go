@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"refit.dev/refit/internal/kube"
 )
@@ -31,7 +33,31 @@ func (a *app) complete(root *cobra.Command) {
 	}
 	// Registering fails only for a flag that does not exist.
 	cobra.CheckErr(root.RegisterFlagCompletionFunc("output", offerFormats))
-	cobra.CheckErr(root.RegisterFlagCompletionFunc(clientcmd.FlagContext, a.offerContexts))
+	cobra.CheckErr(root.RegisterFlagCompletionFunc(clientcmd.FlagContext, offerFromKubeconfig(a, func(c *clientcmdapi.Config) map[string]*clientcmdapi.Context { return c.Contexts })))
+	cobra.CheckErr(root.RegisterFlagCompletionFunc(clientcmd.FlagClusterName, offerFromKubeconfig(a, func(c *clientcmdapi.Config) map[string]*clientcmdapi.Cluster { return c.Clusters })))
+	cobra.CheckErr(root.RegisterFlagCompletionFunc(clientcmd.FlagAuthInfoName, offerFromKubeconfig(a, func(c *clientcmdapi.Config) map[string]*clientcmdapi.AuthInfo { return c.AuthInfos })))
+	offerFilesOnlyForPaths(root)
+}
+
+// offerFilesOnlyForPaths keeps a shell from offering files, as it does for any flag that has nothing else.
+func offerFilesOnlyForPaths(cmd *cobra.Command) {
+	for _, flags := range []*pflag.FlagSet{cmd.Flags(), cmd.PersistentFlags()} {
+		flags.VisitAll(func(f *pflag.Flag) {
+			if _, has := cmd.GetFlagCompletionFunc(f.Name); !has && !takesPath(f) {
+				cobra.CheckErr(cmd.RegisterFlagCompletionFunc(f.Name, cobra.NoFileCompletions))
+			}
+		})
+	}
+	for _, sub := range cmd.Commands() {
+		offerFilesOnlyForPaths(sub)
+	}
+}
+
+// takesPath goes by what the help calls the flag's value or, for those that kubectl has too, by its name.
+func takesPath(f *pflag.Flag) bool {
+	value, _ := pflag.UnquoteUsage(f)
+	return slices.Contains([]string{"FILE", "DIR", "DUMP"}, value) ||
+		slices.Contains([]string{"filename", clientcmd.RecommendedConfigPathFlag, clientcmd.FlagCAFile, clientcmd.FlagCertFile, clientcmd.FlagKeyFile}, f.Name)
 }
 
 func (a *app) offer(list func(context.Context, *kube.Client) ([]string, error), many bool) cobra.CompletionFunc {
@@ -73,10 +99,12 @@ func offerFormats(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.She
 	return formatsOf(cmd), cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *app) offerContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	config, err := a.connection.rules().Load()
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveNoFileComp
+func offerFromKubeconfig[T any](a *app, section func(*clientcmdapi.Config) map[string]T) cobra.CompletionFunc {
+	return func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		config, err := a.connection.rules().Load()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return slices.Sorted(maps.Keys(section(config))), cobra.ShellCompDirectiveNoFileComp
 	}
-	return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
 }
