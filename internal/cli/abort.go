@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/engine"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
 	"refit.dev/refit/internal/manifest"
@@ -94,13 +95,28 @@ func markAborted(ctx context.Context, client *kube.Client, name string) error {
 
 func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string, rollouts []manifest.Rollout) error {
 	say(a.talk(), "Aborting %s. Nodes in mid-restart are seen through.\n", name)
+	result, hooksOwed, err := a.windDown(ctx, a.engineFor(client, "abort", rollouts), name, len(rollouts) > 0)
+	if errors.Is(err, errInterrupted) {
+		return failed("interrupted; the abort is stored, and the next engine finishes it. Or run again: refit abort %s%s", name, a.connection.again())
+	} else if err != nil {
+		return failed("%w", err)
+	}
+	result.Engine = remainingEngine(ctx, client)
+	text := "The rollout " + name + " is aborted, and its temporary changes are undone.\n"
+	if hooksOwed {
+		text += "Its hooks afterNode or afterRollout have not run. To run them: refit abort " + name + " -f FILE\n"
+	}
+	return show(a, result, text)
+}
+
+// windDown runs an engine until nothing temporary is left of a rollout that was aborted or deleted.
+func (a *app) windDown(ctx context.Context, config engine.Config, name string, hasFile bool) (result view.Status, hooksOwed bool, err error) {
 	display := a.display()
 	result, undone := view.Status{Rollouts: []view.Rollout{}}, false
 	var stuck *api.Wait
 	var moved, unhooked time.Time
 	began := time.Now()
-	var hooksOwed bool
-	err := follow(ctx, a.engineFor(client, "abort", rollouts), display, func(f *fleet.Fleet, now time.Time) bool {
+	err = follow(ctx, config, display, func(f *fleet.Fleet, now time.Time) bool {
 		r := f.Rollouts[name]
 		if r == nil {
 			result.Rollouts, stuck = result.Rollouts[:0], nil
@@ -111,7 +127,7 @@ func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string, rol
 		if stuck = f.Stuck(name); stuck == nil || moved.IsZero() {
 			moved = now
 		}
-		if stuck != nil && ((stuck.Reason == api.ReasonCannotExecute && len(rollouts) == 0) || now.Sub(moved) >= defaultPatience) {
+		if stuck != nil && ((stuck.Reason == api.ReasonCannotExecute && !hasFile) || now.Sub(moved) >= defaultPatience) {
 			return true
 		}
 		if i := slices.IndexFunc(r.Status.Waits, func(g api.WaitGroup) bool { return g.Reason == api.ReasonStandIn }); i >= 0 && r.Status.Phase == api.RolloutAborted && r.Guarded() {
@@ -127,27 +143,19 @@ func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string, rol
 			return true
 		}
 		// This engine may have to wait for the Lease, or never get it.
-		if hooksOwed && len(rollouts) > 0 && now.Sub(began) < defaultPatience {
+		if hooksOwed && hasFile && now.Sub(began) < defaultPatience {
 			return undone
 		}
 		return undone || (settled && !r.Deleting() && !r.Guarded() && !f.Traces(name, ""))
 	})
 	switch {
-	case errors.Is(err, errInterrupted):
-		return failed("interrupted; the abort is stored, and the next engine finishes it. Or run again: refit abort %s%s", name, a.connection.again())
 	case err != nil:
-		return failed("%w", err)
-	case stuck != nil && !undone:
-		return failed("%w", unsettled(name, stuck))
 	case undone:
-		return failed("the rollout %s was resumed or given a new target before the abort had finished", name)
+		err = fmt.Errorf("the rollout %s was resumed or given a new target before the abort had finished", name)
+	case stuck != nil:
+		err = unsettled(name, stuck)
 	}
-	result.Engine = remainingEngine(ctx, client)
-	text := "The rollout " + name + " is aborted, and its temporary changes are undone.\n"
-	if hooksOwed {
-		text += "Its hooks afterNode or afterRollout have not run. To run them: refit abort " + name + " -f FILE\n"
-	}
-	return show(a, result, text)
+	return result, hooksOwed, err
 }
 
 func owesHooks(f *fleet.Fleet, r *fleet.Rollout) bool {

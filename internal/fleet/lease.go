@@ -60,6 +60,14 @@ func (c Convention) NewLease(l *coordinationv1.Lease) Lease {
 // Ours reports whether Refit is the holder, even if the Lease has lapsed.
 func (l Lease) Ours() bool { return l.Holder == api.MaintenanceHolder }
 
+// HeldFor names the rollout for which Refit holds it, or is empty.
+func (l Lease) HeldFor() string {
+	if !l.Ours() {
+		return ""
+	}
+	return l.Labels[api.LabelRollout]
+}
+
 // Foreign reports whether somebody else holds it.
 func (l Lease) Foreign(clock *Clock) bool {
 	return l.Holder != "" && !l.Ours() && (l.Forever || !clock.Reached(l.Until))

@@ -37,9 +37,56 @@ func (f *Fleet) Traces(name string, uid types.UID) bool {
 			return true
 		}
 	}
+	// A Lease does not tell a deleted rollout from a new one of its name, and one that stands has its finalizer for them.
+	for _, l := range f.Leases {
+		if name != "" && l.HeldFor() == name && f.Rollouts[name] == nil {
+			return true
+		}
+	}
 	return slices.ContainsFunc(f.Unsettled(), func(u *api.NodeUpgrade) bool {
 		return u.Spec.Rollout == name && (uid == "" || u.Spec.RolloutUID == uid)
 	})
+}
+
+// Remains returns the sorted names of the deleted rollouts that an engine has yet to clean up after.
+// A state label or a taint does not say whose it is: if only such marks are left, the one name is empty.
+func (f *Fleet) Remains() []string {
+	var names []string
+	for _, n := range f.nodes {
+		if n.Claim != nil {
+			names = append(names, n.Claim.Rollout)
+		}
+		if n.Arrival != nil {
+			names = append(names, n.Arrival.Rollout)
+		}
+		for key := range n.Labels {
+			if name, ok := strings.CutPrefix(key, api.LabelRevisionPrefix); ok {
+				names = append(names, name)
+			}
+		}
+	}
+	for _, set := range f.Webhooks {
+		for _, rollouts := range set.Relaxed {
+			names = append(names, rollouts...)
+		}
+	}
+	for _, l := range f.Leases {
+		names = append(names, l.HeldFor())
+	}
+	for _, u := range f.Unsettled() {
+		names = append(names, u.Spec.Rollout)
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" || f.Rollouts[name] != nil })
+	for name, r := range f.Rollouts {
+		if r.Deleting() && r.Guarded() {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 && f.Traces("", "") {
+		return []string{""}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Unsettled reports whether a record is still the authority for some machine.

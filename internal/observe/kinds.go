@@ -105,7 +105,15 @@ func kinds(scope Scope) []kind {
 		into("ValidatingWebhookConfiguration", webhooks, byKind(fleet.ValidatingKind), fleet.NewValidatingSet),
 		into("MutatingWebhookConfiguration", webhooks, byKind(fleet.MutatingKind), fleet.NewMutatingSet),
 	}
-	if scope == Progress {
+	if scope != Everything {
+		for i := range progress {
+			progress[i].optional = scope == Remains
+		}
+		for _, leases := range leaseKinds() {
+			// Who only reads a rollout's status need not see them.
+			leases.forgiven = true
+			progress = append(progress, leases)
+		}
 		return progress
 	}
 	machines := optional(into(machineKind, func(f *fleet.Fleet) map[name]fleet.Machine { return f.Machines }, byFullName,
@@ -129,6 +137,10 @@ func steeringKinds() []kind {
 			}
 		}, func(f *fleet.Fleet, n name, _ types.UID) { delete(f.Locks, n) }),
 	}
+	return append(kinds, leaseKinds()...)
+}
+
+func leaseKinds() (kinds []kind) {
 	for _, convention := range fleet.Conventions() {
 		leases := into("Lease", func(f *fleet.Fleet) map[name]fleet.Lease { return f.Leases }, byFullName, convention.NewLease)
 		leases.namespace = convention.Namespace

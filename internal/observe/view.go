@@ -35,8 +35,10 @@ type Scope int
 const (
 	// Everything is all that decisions need.
 	Everything Scope = iota
-	// Progress is rollouts, upgrades, and what they leave traces on: nodes and webhooks.
+	// Progress is rollouts, upgrades, and what they leave traces on: nodes, webhooks and maintenance Leases.
 	Progress
+	// Remains is Progress in a cluster that may have lost Refit's CRDs.
+	Remains
 )
 
 func newView(c *kube.Client, scope Scope) *View {

@@ -26,6 +26,7 @@ func Decide(f *fleet.Fleet, pending *fleet.Pending, now time.Time) Decision {
 		// No node is marked as tainted, so this lifts the taints and changes nothing else.
 		p.writeNodes()
 		p.keepWebhooks()
+		p.noteLeftovers()
 		p.guardPools()
 	default:
 		p.decide()

@@ -16,6 +16,12 @@ const maxHeld = 10
 // keepAnnotations dates holds, and removes the holds and requests that are over, so that they cannot bear on a later round.
 func (p *pass) keepAnnotations() {
 	for _, n := range p.nodes {
+		if n.leavesLastRollout() {
+			n.unannotate(api.AnnotationUpgrade, api.AnnotationRebootRequested)
+			if _, own := n.Annotations[api.AnnotationHold]; !own {
+				n.unannotate(api.AnnotationHoldSince)
+			}
+		}
 		if !slices.ContainsFunc(n.members, func(m *member) bool { return m.pool.tended() }) {
 			continue
 		}
@@ -36,6 +42,14 @@ func (p *pass) keepAnnotations() {
 			n.unannotate(api.AnnotationUpgrade)
 		}
 	}
+}
+
+// leavesLastRollout reports whether this decision takes the state label off a node that no rollout selects.
+// One that never had the label may bear a request for a rollout that this engine has yet to see.
+func (n *node) leavesLastRollout() bool {
+	_, had := n.Labels[api.LabelState]
+	_, keeps := n.face.Labels[api.LabelState]
+	return had && !keeps && !slices.ContainsFunc(n.members, func(m *member) bool { return m.selected })
 }
 
 func (n *node) unannotate(keys ...string) {

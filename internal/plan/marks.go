@@ -208,6 +208,21 @@ func (p *pass) guardPools() {
 	}
 }
 
+// noteLeftovers is for an engine that leaves: the Leases and stand-ins that it does not see to must keep their rollout's finalizer.
+func (p *pass) noteLeftovers() {
+	note := func(rollout string) {
+		if pl := p.poolNamed(rollout); pl != nil {
+			pl.leftovers = true
+		}
+	}
+	for _, l := range p.Fleet.Leases {
+		note(l.HeldFor())
+	}
+	for _, pod := range p.Fleet.StandIns() {
+		note(pod.Labels[api.LabelRollout])
+	}
+}
+
 func (p *pass) needsGuard(pl *pool) bool {
 	arrived := func(n *node) bool { return n.Arrival != nil && n.Arrival.Rollout == pl.Name }
 	starts := slices.ContainsFunc(pl.queue, func(m *member) bool { return m.starting || m.provisioning })
