@@ -14,7 +14,7 @@ build:
 # .ci/run gives every build these flags for the compiler, so that the image only has to be linked there.
 image:
 	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) go build -trimpath -buildvcs=false \
-		-ldflags='-s -w -X refit.dev/refit/internal/cli.imageVersion=$(APP_VERSION)' -o bin/linux-$(ARCH)/refit ./cmd/refit
+		-ldflags='-s -w -X refit.dev/refit/internal/cli.releaseVersion=$(APP_VERSION)' -o bin/linux-$(ARCH)/refit ./cmd/refit
 	CGO_ENABLED=0 go -C tools/image run -trimpath . -binary '$(CURDIR)/bin/linux-$(ARCH)/refit' -tag '$(IMAGE)' -out '$(abspath $(IMAGE_FILE))'
 
 # -count=1, because the test cache cannot see the refit binary that the tests build.
@@ -23,12 +23,12 @@ test: test-unit
 	go test -count=1 -p 1 -parallel 4 -timeout 35m ./test/...
 
 test-unit:
-	go test ./api/... ./cmd/... ./internal/...
+	go test ./api/... ./cmd/... ./internal/... ./test/docs
 	go -C tools/image test ./...
 
 # Builds Cluster API and Karpenter, and installs moto, which needs micromamba, mamba or conda. Needs promtool.
 test-providers:
-	go test -count=1 -p 1 -tags providers -timeout 20m $(addprefix ./test/providers/,clusterapi karpenter awsautoscaling) ./test/prometheus ./test/apiuse ./test/agent ./test/chart
+	go test -count=1 -p 1 -tags providers -timeout 20m $(addprefix ./test/providers/,clusterapi karpenter awsautoscaling) ./test/prometheus ./test/apiuse ./test/agent ./test/chart ./test/release
 
 # Needs Linux, root and the packages that docs/testing.md lists.
 test-realnode:

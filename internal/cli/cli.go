@@ -62,8 +62,12 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 	var screen terminal.Screen
 	a := &app{In: streams.In, Out: screen.Stream(streams.Out), Err: screen.Stream(streams.Err)}
 	root := a.command()
-	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl-") {
+	switch program := filepath.Base(os.Args[0]); {
+	case strings.HasPrefix(program, "kubectl-"):
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl refit"}
+	case strings.HasPrefix(program, "kubectl_complete-"):
+		// kubectl runs the program of this name to complete a plugin's arguments.
+		args = append([]string{cobra.ShellCompRequestCmd}, args...)
 	}
 	root.SetArgs(args)
 	root.SetOut(a.Out)

@@ -31,14 +31,14 @@ func (a *app) version() *cobra.Command {
 	}
 }
 
-// imageVersion is set by the linker in "make image".
-var imageVersion string
+// releaseVersion is set by the linker, in "make image" and by GoReleaser.
+var releaseVersion string
 
-// ownVersion is the image's version, else the module's as the Go toolchain has recorded it.
+// ownVersion is the release's version, else the module's as the Go toolchain has recorded it.
 func ownVersion() string {
 	var version string
 	if info, ok := debug.ReadBuildInfo(); ok {
 		version = info.Main.Version
 	}
-	return fleet.Text(cmp.Or(imageVersion, version, "(devel)"), 128)
+	return fleet.Text(cmp.Or(releaseVersion, version, "(devel)"), 128)
 }
