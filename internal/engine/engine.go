@@ -228,6 +228,7 @@ func (e *engine) perform(d plan.Decision) {
 	for _, w := range d.Records {
 		e.writeRecord(w)
 	}
+	maps.Copy(e.pending.NextPrune, d.NextPrune)
 	for _, w := range d.Machines {
 		e.writeMachine(w)
 	}

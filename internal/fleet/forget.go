@@ -49,6 +49,7 @@ func (p *Pending) Forget(f *Fleet, now time.Time) {
 	})
 	maps.DeleteFunc(p.Checks, func(rollout types.UID, _ Check) bool { return !exists[rollout] })
 	maps.DeleteFunc(p.Forecasts, func(rollout types.UID, _ Forecast) bool { return !exists[rollout] })
+	maps.DeleteFunc(p.NextPrune, func(_ types.UID, at time.Time) bool { return now.After(at) })
 	maps.DeleteFunc(p.Contests, func(_ Object, c Contest) bool { return now.Sub(c.At) > contestFor })
 	maps.DeleteFunc(p.Lists, func(rollout types.UID, l List) bool { return !l.Running && !exists[rollout] })
 	maps.DeleteFunc(p.Recounts, func(node types.UID, r Recount) bool { return !r.InFlight && !draining[node] })

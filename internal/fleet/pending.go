@@ -28,6 +28,8 @@ type Pending struct {
 	Lists      map[types.UID]List
 	Heartbeats map[types.UID][]Heartbeat
 	Contests   map[Object]Contest
+	// NextPrune is when a rollout's history may next be searched for records to delete.
+	NextPrune map[types.UID]time.Time
 }
 
 // NewPending returns the knowledge of an engine that has just started.
@@ -44,6 +46,7 @@ func NewPending() *Pending {
 		Lists:      map[types.UID]List{},
 		Heartbeats: map[types.UID][]Heartbeat{},
 		Contests:   map[Object]Contest{},
+		NextPrune:  map[types.UID]time.Time{},
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
@@ -35,6 +36,9 @@ type Decision struct {
 	Probe bool
 	// Retired are Nodes to delete, whose machines are gone.
 	Retired []*fleet.Node
+
+	// NextPrune updates that of Pending.
+	NextPrune map[types.UID]time.Time
 
 	// Verdicts says for every node of every rollout where it stands.
 	Verdicts []Verdict

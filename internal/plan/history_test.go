@@ -113,7 +113,7 @@ func (a archive) watch(w *world, holds func() bool) func() bool {
 	essence := func(f *fleet.Fleet) plan.Decision {
 		d := plan.Decide(f, w.pending, w.now)
 		kept := slices.DeleteFunc(d.Records, func(r plan.RecordWrite) bool { return r.Delete })
-		d.Records, d.Wake = append([]plan.RecordWrite{}, kept...), time.Time{}
+		d.Records, d.Wake, d.NextPrune = append([]plan.RecordWrite{}, kept...), time.Time{}, nil
 		return d
 	}
 	return func() bool {

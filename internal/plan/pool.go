@@ -170,6 +170,7 @@ func newPass(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *pass {
 		leaving:  map[types.UID]*swap{},
 		arriving: map[types.UID]*order{},
 		unsteady: map[types.UID]*api.Wait{},
+		out:      Decision{NextPrune: map[types.UID]time.Time{}},
 		moves:    map[attemptKey]int32{},
 		policy:   f.Policy(),
 	}

@@ -12,7 +12,9 @@ import (
 
 const (
 	// maxPruning is how many deletions of a pool may be in flight. They share their room with records that people wait for.
-	maxPruning = 2
+	maxPruning = 4
+	// A search reads every record, so most decisions go without: with 50,000, one a second has it, or one in 30 s after it found nothing.
+	restPerRecord, quietRests = 20 * time.Microsecond, 30
 	// pruneAgain lets the watch show a deletion before it is sent once more.
 	pruneAgain = 5 * time.Second
 	// longRound is the age from which records count against a pool's cap. A round
@@ -28,32 +30,43 @@ func (p *pass) prune(pl *pool) {
 	if !pl.executes || pl.Deleting() || pl.mute || pl.Unresolved() || pl.Status.Revision != pl.Revision || p.Pending.Engine.Explains || p.Pending.Engine.Models {
 		return
 	}
-	surplus := p.surplus(pl)
-	if len(surplus) == 0 {
+	// This sets no wake-up: the next decision will do, whenever it comes.
+	if p.Clock.Now.Before(p.Pending.NextPrune[pl.UID]) {
 		return
 	}
-	room := maxPruning - count(surplus, func(u *api.NodeUpgrade) bool {
+	rest, spare := time.Duration(len(p.Fleet.Upgrades))*restPerRecord, p.spare(pl)
+	if len(spare) == 0 {
+		rest *= quietRests
+	}
+	p.out.NextPrune[pl.UID] = p.Clock.Now.Add(rest)
+	room := maxPruning - count(spare, func(u *api.NodeUpgrade) bool {
 		return p.Pending.Writes[fleet.Named(fleet.UpgradeKind, u.Name)].InFlight
 	})
-	if room <= 0 {
-		return
-	}
-	needed := p.needed(pl)
-	for _, w := range p.out.Records {
-		needed[w.Upgrade.Name] = true
-	}
-	// The times come last, since they cost a sort of all records.
-	if surplus = slices.DeleteFunc(surplus, needed.has); len(surplus) > 0 {
-		needed.add(pl.timed()...)
-		surplus = slices.DeleteFunc(surplus, needed.has)
-	}
-	slices.SortFunc(surplus, byLastMove)
-	for _, u := range surplus {
+	for _, u := range spare {
 		object := fleet.Named(fleet.UpgradeKind, u.Name)
 		if ok, _ := p.writable(object); ok && room > 0 && p.Clock.Reached(p.Pending.Writes[object].At.Add(pruneAgain)) {
 			p.out.Records, room = append(p.out.Records, RecordWrite{Upgrade: u, Delete: true}), room-1
 		}
 	}
+}
+
+// spare returns the surplus that is not needed, the oldest first.
+func (p *pass) spare(pl *pool) []*api.NodeUpgrade {
+	spare := p.surplus(pl)
+	if len(spare) == 0 {
+		return nil
+	}
+	needed := p.needed(pl)
+	for _, w := range p.out.Records {
+		needed.add(w.Upgrade)
+	}
+	// The times come last, since they cost a sort of all records.
+	if spare = slices.DeleteFunc(spare, needed.has); len(spare) > 0 {
+		needed.add(pl.timed()...)
+		spare = slices.DeleteFunc(spare, needed.has)
+	}
+	slices.SortFunc(spare, byLastMove)
+	return spare
 }
 
 func byLastMove(a, b *api.NodeUpgrade) int {

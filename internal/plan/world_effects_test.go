@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -19,6 +20,7 @@ func (w *world) latency() time.Duration {
 
 func (w *world) perform(d plan.Decision) {
 	pending := w.pending
+	maps.Copy(pending.NextPrune, d.NextPrune)
 	for _, n := range d.Nodes {
 		w.write(fleet.Named(fleet.NodeKind, n.Node.Name), fleet.Write{Node: n.Node.Wearing(n.Face)}, func() { w.patchNode(pending, n) })
 	}
