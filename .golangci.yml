@@ -96,6 +96,7 @@ linters:
             - "**/internal/transport/**/*.go"
             - "**/internal/transport/*.go"
             - "**/internal/view/*.go"
+            - "**/internal/web/*.go"
           deny:
             - pkg: refit.dev/refit/internal/cli
             - pkg: refit.dev/refit/internal/engine

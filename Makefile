@@ -6,7 +6,7 @@ APP_VERSION := $(shell sed -n 's/^appVersion: //p' charts/refit/Chart.yaml)
 IMAGE ?= localhost/refit:$(APP_VERSION)
 IMAGE_FILE ?= bin/refit-image-$(ARCH).tar
 
-.PHONY: build image chart test test-unit test-providers test-realnode demo bench lint vet generate check-generated
+.PHONY: build image chart test test-unit test-providers test-realnode demo screenshot bench lint vet generate check-generated
 
 build:
 	go build -o bin/refit ./cmd/refit
@@ -36,6 +36,10 @@ test-realnode:
 
 demo:
 	go run ./test/demo
+
+# The picture of refit ui in the README. Needs Chromium.
+screenshot:
+	go run ./test/screenshot
 
 bench:
 	go run ./test/bench $(BENCH_FLAGS)

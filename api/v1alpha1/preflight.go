@@ -66,6 +66,38 @@ type Forecast struct {
 	Bottleneck string `json:"bottleneck,omitempty"`
 }
 
+// FirstForecast is the first forecast of a round, against which its progress can be measured.
+type FirstForecast struct {
+	// Round is the ID of the round.
+	Round string `json:"round"`
+
+	// RoundStarted is when the round began.
+	RoundStarted metav1.MicroTime `json:"roundStarted"`
+
+	// Made is when the forecast was made.
+	Made metav1.Time `json:"made"`
+
+	// Finish is when the round was to end.
+	Finish metav1.Time `json:"finish"`
+
+	// Waypoints outline its course, in the order of time.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Waypoints []Waypoint `json:"waypoints"`
+}
+
+// MaxWaypoints is the most that a forecast has.
+const MaxWaypoints = 32
+
+// Waypoint is a point on a round's expected course.
+type Waypoint struct {
+	// At is its time.
+	At metav1.Time `json:"at"`
+
+	// Nodes is how many are upgraded between the making of the forecast and then.
+	Nodes int32 `json:"nodes"`
+}
+
 // FindingID is the kind of a finding of the checks. docs/findings.md explains each.
 //
 // +kubebuilder:validation:Enum=webhook-no-service;webhook-no-backend;webhook-unreachable;webhook-deadlock;webhook-one-node;webhook-covers-itself;webhook-covers-system;webhook-slow;webhook-relaxed;admission-denies-cordon;policy-denies-pods;budget-allows-none;budget-managed;budget-broken;budget-unhealthy;budget-overlap;budget-too-tight;single-replica;no-budget;bare-pod;pod-protected;empty-dir;local-data;long-grace-period;no-room;placement-unknown;pod-pinned;pod-names-node;label-lost;csi-driver-missing;attachment-stuck;attachment-mismatch;attach-limit;kubelet-skew;skipped-minor;downgrade;stranded-node;removed-api;alpha-api;feature-gate;missing-permission;no-nodes;selector-overlap;target-conflict;rollout-order;window-too-short;host-unreachable;no-slot;node-excluded;cannot-replace;remediation-risk;not-checked

@@ -37,6 +37,9 @@ type NodeRolloutStatus struct {
 	// Forecast is set while the rollout goes on by itself.
 	// +optional
 	Forecast *Forecast `json:"forecast,omitempty"`
+	// FirstForecast is the course that was expected when the latest round began. It stays until the next one does.
+	// +optional
+	FirstForecast *FirstForecast `json:"firstForecast,omitempty"`
 
 	// Followed is the version that target.follow has chosen.
 	// +optional

@@ -107,7 +107,7 @@ Exit codes: 0 done, or no blocker; 1 failed, halted or blocked; 2 bad usage or i
 	a.connection.bind(root.PersistentFlags())
 	root.PersistentFlags().VarP(&a.output, "output", "o", "print the result as json or yaml")
 	group(root, "before", "Before an upgrade:", a.scaffold(), a.recipes(), a.importer(), a.snapshot(), a.check(), a.plan())
-	group(root, "run", "Run and watch:", a.apply(), a.upgrade(), a.status(), a.why(), a.report())
+	group(root, "run", "Run and watch:", a.apply(), a.upgrade(), a.status(), a.why(), a.ui(), a.report())
 	group(root, "steer", "Steer:", a.pause(), a.resume(), a.approve(), a.hold(), a.release(), a.retry(), a.rollback(), a.abort(), a.cleanup())
 	group(root, "cluster", "In the cluster:", a.controller(), a.agent())
 	root.AddCommand(a.version())

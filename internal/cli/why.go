@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/apimachinery/pkg/types"
 
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
@@ -63,11 +62,7 @@ func (a *app) explain(ctx context.Context, client *kube.Client, name string) (vi
 	if err != nil {
 		return view.Why{}, fmt.Errorf("cannot read the Lease: %w", err)
 	}
-	pending := fleet.NewPending()
-	pending.Engine = fleet.Engine{Explains: true, Executes: map[types.UID]bool{}}
-	for _, r := range f.Rollouts {
-		pending.Engine.Executes[r.UID] = holder == nil || holder.Command != kube.ControllerCommand || holder.LocalCommands || !r.Spec.NeedsLocal()
-	}
+	pending := view.Explaining(f, holder)
 	// A version that cannot be read only leaves the skew unchecked.
 	scene := &preflight.Scene{Fleet: f, Pending: pending, Now: now}
 	scene.Server, _ = client.ServerVersion(ctx)

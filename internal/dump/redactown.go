@@ -59,6 +59,7 @@ var keptFields = map[string]string{
 	"Waiver":            "ID Object",
 	"WebhookReference":  "Configuration Webhook",
 	"Forecast":          "Bottleneck",
+	"FirstForecast":     "Round",
 	"PromQL":            "OnEmpty",
 	"Hook":              "Name OnFailure",
 	"Script":            "Transport",

@@ -85,8 +85,14 @@ func (e *engine) publish(f *fleet.Fleet, result sim.Forecast) {
 		if part.Nodes > 0 || part.Left == 0 {
 			next.Forecast = api.Forecast{Finish: metav1.NewTime(finish), Left: int32(part.Left), Bottleneck: part.Bottleneck}
 		}
+		if round := r.Status.Round; round != nil && part.Nodes > 0 {
+			next.Course = api.FirstForecast{
+				Round: round.ID, RoundStarted: round.Started, Made: metav1.NewTime(result.Start.Truncate(time.Second)),
+				Finish: next.Finish, Waypoints: result.Waypoints(part.Name),
+			}
+		}
 		last := e.pending.Forecasts[r.UID]
-		if last.Generation != next.Generation || last.Left != next.Left || finish.Sub(last.Finish.Time).Abs() > max(minDrift, time.Duration(part.End)/driftShare) {
+		if last.Generation != next.Generation || last.Course.Round != next.Course.Round || last.Left != next.Left || finish.Sub(last.Finish.Time).Abs() > max(minDrift, time.Duration(part.End)/driftShare) {
 			e.pending.Forecasts[r.UID] = next
 		}
 	}

@@ -111,4 +111,6 @@ type Forecast struct {
 	// Generation is that of the spec that it is for.
 	Generation int64
 	api.Forecast
+	// Course is what the status keeps of it, if it is the first of its round.
+	Course api.FirstForecast
 }

@@ -71,6 +71,7 @@ func (p *pass) report(pl *pool) {
 		status.Forecast = p.expectation(pl)
 	}
 	status.Milestone = p.milestone(pl, &status)
+	status.FirstForecast = p.firstForecast(pl, status.Round)
 	p.writeStatus(pl, status, cause)
 }
 
@@ -81,6 +82,18 @@ func (p *pass) expectation(pl *pool) *api.Forecast {
 		return &latest.Forecast
 	case !made && pl.Status.ObservedGeneration == pl.Generation:
 		return pl.Status.Forecast
+	}
+	return nil
+}
+
+// firstForecast keeps a round's first forecast, also after the round has closed.
+func (p *pass) firstForecast(pl *pool, round *api.Round) *api.FirstForecast {
+	stored, latest := pl.Status.FirstForecast, p.Pending.Forecasts[pl.UID]
+	switch {
+	case round == nil && pl.Status.Revision == pl.Revision, round != nil && stored != nil && stored.Round == round.ID:
+		return stored
+	case round != nil && latest.Course.Round == round.ID && latest.Generation == pl.Generation:
+		return &latest.Course
 	}
 	return nil
 }

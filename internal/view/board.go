@@ -20,19 +20,19 @@ type Board struct {
 type Panel struct {
 	Rollout
 	// Busy is every node under way, the longest in its phase first.
-	Busy []Busy
+	Busy []Busy `json:"busy"`
 	// Staging counts the nodes that prepare while they serve.
-	Staging int
+	Staging int `json:"staging"`
 	// Causes is what nodes wait for. A wait of one busy node is left to that node's row.
-	Causes []api.WaitGroup
+	Causes []api.WaitGroup `json:"causes"`
 }
 
 // Busy is a node under way.
 type Busy struct {
-	Node  string
-	Phase api.UpgradePhase
-	Since time.Time
-	Wait  *api.Wait
+	Node  string           `json:"node"`
+	Phase api.UpgradePhase `json:"phase"`
+	Since time.Time        `json:"since"`
+	Wait  *api.Wait        `json:"wait,omitempty"`
 }
 
 // NewPanel describes a rollout of the fleet.

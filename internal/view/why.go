@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
@@ -45,6 +47,16 @@ type Inquiry struct {
 	Trouble func(*fleet.Pod) string
 	// Flags choose the cluster in a command, and begin with a space.
 	Flags string
+}
+
+// Explaining is the state of an engine that decides in the place of the one that is running, if any, and performs nothing.
+func Explaining(f *fleet.Fleet, holder *kube.Holder) *fleet.Pending {
+	pending := fleet.NewPending()
+	pending.Engine = fleet.Engine{Explains: true, Executes: map[types.UID]bool{}}
+	for _, r := range f.Rollouts {
+		pending.Engine.Executes[r.UID] = holder == nil || holder.Command != kube.ControllerCommand || holder.LocalCommands || !r.Spec.NeedsLocal()
+	}
+	return pending
 }
 
 // Why explains one node.

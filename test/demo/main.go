@@ -84,6 +84,7 @@ To watch from a second terminal:
   kubectl get pods -o wide --watch
   refit status
   refit why worker-5
+  refit ui
 `, d.cluster.Kubeconfig(sandbox.Admin), filepath.Dir(d.refit), filepath.Dir(d.kubectl))
 }
 

@@ -2549,6 +2549,53 @@ spec:
                 description: Failures is the number that counts towards spec.maxFailures.
                 format: int32
                 type: integer
+              firstForecast:
+                description: FirstForecast is the course that was expected when the
+                  latest round began. It stays until the next one does.
+                properties:
+                  finish:
+                    description: Finish is when the round was to end.
+                    format: date-time
+                    type: string
+                  made:
+                    description: Made is when the forecast was made.
+                    format: date-time
+                    type: string
+                  round:
+                    description: Round is the ID of the round.
+                    type: string
+                  roundStarted:
+                    description: RoundStarted is when the round began.
+                    format: date-time
+                    type: string
+                  waypoints:
+                    description: Waypoints outline its course, in the order of time.
+                    items:
+                      description: Waypoint is a point on a round's expected course.
+                      properties:
+                        at:
+                          description: At is its time.
+                          format: date-time
+                          type: string
+                        nodes:
+                          description: Nodes is how many are upgraded between the
+                            making of the forecast and then.
+                          format: int32
+                          type: integer
+                      required:
+                      - at
+                      - nodes
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - finish
+                - made
+                - round
+                - roundStarted
+                - waypoints
+                type: object
               followed:
                 description: Followed is the version that target.follow has chosen.
                 properties:
