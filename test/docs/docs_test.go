@@ -74,7 +74,9 @@ func TestRelativeLinksResolve(t *testing.T) {
 // A server cannot judge a part of a rollout. Whole manifests go to one in test/e2e.
 func TestExcerptsOfRolloutsHaveOnlyKnownFields(t *testing.T) {
 	all := crds.All()
-	rollout := all[slices.IndexFunc(all, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Spec.Names.Kind == api.KindNodeRollout })]
+	rollout := all[slices.IndexFunc(all, func(crd *apiextensionsv1.CustomResourceDefinition) bool {
+		return crd.Spec.Names.Kind == api.KindNodeRollout
+	})]
 	known, checked := rollout.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties, 0
 	for _, page := range readAll(t) {
 		for _, block := range page.Blocks {
