@@ -105,6 +105,13 @@ func (m *model) open() {
 	m.fleet.Rollouts[r.Name] = fleet.NewRollout(r)
 }
 
+// addRollout adds one that no engine has seen.
+func (m *model) addRollout(pool string) {
+	r := m.fleet.Rollouts["workers"].DeepCopy()
+	r.Name, r.UID, r.Status, r.Spec.NodeSelector.MatchLabels = pool, types.UID(pool), api.NodeRolloutStatus{}, map[string]string{"pool": pool}
+	m.fleet.Rollouts[pool] = fleet.NewRollout(r)
+}
+
 func (m *model) record(turn int, phase api.UpgradePhase, at time.Time) *api.NodeUpgrade {
 	r, n := m.fleet.Rollouts["workers"], m.fleet.Node(inTurn(turn))
 	u := &api.NodeUpgrade{Spec: api.NodeUpgradeSpec{Rollout: r.Name, RolloutUID: r.UID, Node: n.Name, NodeUID: n.UID, Attempt: 1, Revision: r.Revision, Target: r.Want}}

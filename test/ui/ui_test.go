@@ -103,6 +103,15 @@ func TestAFleetOf5000(t *testing.T) {
 	}
 	p.must(p.Look(1280, "dark"))
 	p.useTheKeyboard(m)
+	m.addRollout("gpu")
+	m.publish(t)
+	p.must(p.AwaitText(".overview", "gpu", "Not started", "has not taken up this spec", "workers", "Going on, 2 failed"))
+	p.must(p.Await(`document.title.startsWith("gpu: Not started")`))
+	p.must(p.Press(kb.Escape))
+	p.must(p.Click(".overview tr:last-child button"))
+	p.must(p.Await(`document.activeElement.id == "pool:workers"`))
+	p.must(p.Await(`(scrollTo(0, 0), true)`))
+	p.save("5000-two")
 	if faults := p.Faults(); len(faults) > 0 {
 		t.Errorf("the console has %q", faults)
 	}

@@ -46,10 +46,11 @@ function linked({ object, message }) {
 
 function attempt(a) {
   const total = a.spans.reduce((sum, span) => sum + span.seconds, 0), step = a.lastStep;
+  const from = facts(Object.fromEntries(Object.entries(a.from ?? {}).filter(([name]) => name in a.target)));
   return h("section.attempt", { key: a.name },
     h("p.head", null, h("b", null, `${a.rollback ? "Rollback" : "Attempt"} ${a.attempt}`), h("span.tag", { "data-tone": tones[a.phase] ?? "calm" }, a.phase),
       h("span.soft", null, a.start && `began ${clock(a.start)}`)),
-    h("p.soft.small", null, `${a.rollout}: `, a.from && `from ${facts(a.from)} `, `to ${facts(a.target) || "a new machine"}`),
+    h("p.soft.small", null, `${a.rollout}: `, from && `from ${from} `, `to ${facts(a.target) || "a new machine"}`),
     a.seconds > 0 && h("p.soft.small", null, [`${lasting(1000 * a.seconds)} under way`, a.podMoves && plural(a.podMoves, "pod move"), a.deadSeconds && `dead time ${lasting(1000 * a.deadSeconds)}`].filter(Boolean).join(" · ")),
     h("ul.spans", null, a.spans.map((span, i) => {
       const before = a.spans.slice(0, i).reduce((sum, earlier) => sum + earlier.seconds, 0), share = (seconds) => (100 * seconds) / (total || 1) + "%";
