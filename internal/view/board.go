@@ -90,7 +90,10 @@ func causes(waits []api.WaitGroup, busy []Busy) []api.WaitGroup {
 }
 
 func join(groups []api.WaitGroup, g api.WaitGroup) []api.WaitGroup {
-	i := slices.IndexFunc(groups, func(other api.WaitGroup) bool { return other.Reason == g.Reason && other.Object == g.Object })
+	i := slices.IndexFunc(groups, func(other api.WaitGroup) bool {
+		// Without an object, as for a hold or a failed step, only the message tells two causes apart.
+		return other.Reason == g.Reason && other.Object == g.Object && (g.Object != "" || other.Message == g.Message)
+	})
 	if i < 0 {
 		g.Nodes = slices.Clone(g.Nodes)
 		return append(groups, g)

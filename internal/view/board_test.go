@@ -96,3 +96,12 @@ func TestALogHearsOfARolloutThatIsSilent(t *testing.T) {
 		t.Errorf("it says %q", news)
 	}
 }
+
+func TestCausesWithoutAnObjectStayApart(t *testing.T) {
+	hold := func(node, message string) api.WaitGroup {
+		return api.WaitGroup{Wait: api.Wait{Reason: api.ReasonHeld, Message: message}, Count: 1, Nodes: []string{node}}
+	}
+	if got := causes([]api.WaitGroup{hold("a", "disk"), hold("b", "audit"), hold("c", "disk")}, nil); len(got) != 2 || got[0].Count != 2 || got[1].Message != "audit" {
+		t.Errorf("got %+v", got)
+	}
+}

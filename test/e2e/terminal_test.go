@@ -62,7 +62,9 @@ func (p pane) await(parts ...string) (text string) {
 	return text
 }
 
-func (p pane) coloured() bool { return strings.Contains(p.tmux("capture-pane", "-p", "-e"), "\x1b[36m") }
+func (p pane) coloured() bool {
+	return strings.Contains(p.tmux("capture-pane", "-p", "-e"), "\x1b[36m")
+}
 
 func TestLiveViewAndWatch(t *testing.T) {
 	t.Parallel()
