@@ -21,6 +21,9 @@ crds:
 # It takes an image with a shell.
 allowLocalCommands: false
 
+# The most requests a second that the controller sends. Without it, 200.
+kubeAPIQPS: null
+
 # Of the controller and the agent.
 log:
   # text or json.

@@ -12,14 +12,18 @@ import (
 	"refit.dev/refit/internal/kube"
 )
 
+const maxQPS = 100_000
+
 // connection holds kubectl's connection flags.
 type connection struct {
 	kubeconfig string
 	overrides  clientcmd.ConfigOverrides
+	qps        float32
 }
 
 func (c *connection) bind(flags *pflag.FlagSet) {
 	flags.StringVar(&c.kubeconfig, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file")
+	flags.Float32Var(&c.qps, "kube-api-qps", kube.DefaultQPS, "The most requests a second to the API server; fewer are sent while it sheds load")
 	names := clientcmd.RecommendedConfigOverrideFlags("")
 	names.ClusterOverrideFlags.APIServer.ShortName = "s"
 	// Nothing of Refit's is in a namespace.
@@ -59,6 +63,9 @@ func (c *connection) open(ctx context.Context) (*kube.Client, error) {
 
 // client sends no request.
 func (c *connection) client() (*kube.Client, error) {
+	if !(c.qps >= 1 && c.qps <= maxQPS) {
+		return nil, fmt.Errorf("--kube-api-qps is %v, and must be from 1 to %d", c.qps, maxQPS)
+	}
 	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(c.rules(), &c.overrides).ClientConfig()
 	switch {
 	case clientcmd.IsEmptyConfig(err):
@@ -66,5 +73,6 @@ func (c *connection) client() (*kube.Client, error) {
 	case err != nil:
 		return nil, fmt.Errorf("the kubeconfig cannot be used: %w", err)
 	}
+	config.QPS = c.qps
 	return kube.New(config)
 }

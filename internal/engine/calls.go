@@ -96,7 +96,7 @@ func (e *engine) retire(n *fleet.Node) {
 	e.write(fleet.Named(fleet.NodeKind, n.Name), fleet.Write{}, true, func() outcome {
 		ctx, cancel := context.WithTimeout(e.acting, e.Client.Timeout)
 		defer cancel()
-		err := e.Client.Core.CoreV1().Nodes().Delete(ctx, n.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &n.UID}})
+		err := e.writer.Core.CoreV1().Nodes().Delete(ctx, n.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &n.UID}})
 		if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 			err = nil
 		}

@@ -68,6 +68,8 @@ type engine struct {
 	Config
 	lease     *kube.Lease
 	announcer *announce.Announcer
+	// writer is the client for the effects of decisions.
+	writer *kube.Client
 	// acting ends when the engine does. Acts outlive a term: a lost Lease stops only new ones.
 	acting  context.Context
 	acts    sync.WaitGroup
@@ -90,7 +92,7 @@ type engine struct {
 
 // Run drives rollouts whenever it holds the Lease, until ctx ends. It then
 // finishes its writes and gives up the Lease. Apply steps run on without it.
-func Run(ctx context.Context, config Config) error {
+func Run(ctx context.Context, config Config) (err error) {
 	acting, stop := context.WithCancel(context.WithoutCancel(ctx))
 	e := &engine{
 		Config: config, lease: config.Client.Lease(config.As), acting: acting, inbox: newInbox(),
@@ -100,6 +102,9 @@ func Run(ctx context.Context, config Config) error {
 	defer e.announcer.Close(lastWords)
 	defer e.acts.Wait()
 	defer stop()
+	if e.writer, err = config.Client.Fenced(e.lease.Held); err != nil {
+		return err
+	}
 	e.pending.Engine = fleet.Engine{Resident: config.As.Command == kube.ControllerCommand, Host: config.Host, OnRequest: config.OnRequest}
 	for ctx.Err() == nil {
 		if err := e.lease.Lead(ctx, func(held context.Context) { e.term(ctx, held) }); err != nil {

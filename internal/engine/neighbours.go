@@ -19,7 +19,7 @@ import (
 )
 
 func (e *engine) writeLease(w plan.LeaseWrite) {
-	l, leases := w.Lease, e.Client.Core.CoordinationV1().Leases(w.Lease.Namespace)
+	l, leases := w.Lease, e.writer.Core.CoordinationV1().Leases(w.Lease.Namespace)
 	object := fleet.Object{Kind: fleet.LeaseKind, NamespacedName: types.NamespacedName{Namespace: l.Namespace, Name: l.Name}}
 	e.write(object, fleet.Write{}, true, func() outcome {
 		out := conditional(e, func(ctx context.Context) (*coordinationv1.Lease, error) {
@@ -42,11 +42,11 @@ func (e *engine) writeLease(w plan.LeaseWrite) {
 func (e *engine) createStandIn(s lifecycle.StandIn) {
 	e.write(fleet.Object{Kind: fleet.PodKind, NamespacedName: s.Name}, fleet.Write{}, true, func() outcome {
 		return conditional(e, func(ctx context.Context) (*corev1.Pod, error) {
-			set, err := e.Client.Core.AppsV1().ReplicaSets(s.Name.Namespace).Get(ctx, s.Like.Owner.Name, metav1.GetOptions{})
+			set, err := e.writer.Core.AppsV1().ReplicaSets(s.Name.Namespace).Get(ctx, s.Like.Owner.Name, metav1.GetOptions{})
 			if err != nil {
 				return nil, fmt.Errorf("read its template: %w", err)
 			}
-			return e.Client.Core.CoreV1().Pods(s.Name.Namespace).Create(ctx, standIn(s, set), metav1.CreateOptions{FieldManager: kube.FieldManager})
+			return e.writer.Core.CoreV1().Pods(s.Name.Namespace).Create(ctx, standIn(s, set), metav1.CreateOptions{FieldManager: kube.FieldManager})
 		})
 	})
 }

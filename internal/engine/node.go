@@ -49,7 +49,7 @@ func (e *engine) writeNode(w plan.NodeWrite) {
 // flight, and keeps its slot, until the server has given a definite answer.
 // Sending it again is safe because it is conditional.
 func (e *engine) settle(w plan.NodeWrite, patch []byte) (*corev1.Node, error) {
-	nodes := e.Client.Core.CoreV1().Nodes()
+	nodes := e.writer.Core.CoreV1().Nodes()
 	for unsure := false; ; unsure = true {
 		node, err := request(e, func(ctx context.Context) (*corev1.Node, error) {
 			return nodes.Patch(ctx, w.Node.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kube.FieldManager})

@@ -33,7 +33,7 @@ func (e *engine) remove(r lifecycle.Removal) {
 func (e *engine) send(ctx context.Context, r lifecycle.Removal) error {
 	// The UID keeps it from hitting a StatefulSet's next pod of that name.
 	pod, options := r.Pod, metav1.NewPreconditionDeleteOptions(string(r.Pod.UID))
-	core := e.Client.Core.CoreV1()
+	core := e.writer.Core.CoreV1()
 	switch r.Removal {
 	case fleet.Evict:
 		// Without MaxRetries(0), client-go would sit out a budget's refusal by itself.
@@ -64,7 +64,7 @@ func (e *engine) recount(r plan.Recount) {
 	e.pending.Recounts[r.Node.UID] = fleet.Recount{InFlight: true}
 	e.acts.Go(func() {
 		list, err := request(e, func(ctx context.Context) (*corev1.PodList, error) {
-			return e.Client.Core.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", r.Node.Name).String()})
+			return e.writer.Core.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", r.Node.Name).String()})
 		})
 		count := fleet.Recount{For: r.For, At: time.Now()}
 		if err != nil {

@@ -19,7 +19,7 @@ import (
 )
 
 func (e *engine) writeWebhooks(w plan.WebhookWrite) {
-	admission, options := e.Client.Core.AdmissionregistrationV1(), metav1.PatchOptions{FieldManager: kube.FieldManager}
+	admission, options := e.writer.Core.AdmissionregistrationV1(), metav1.PatchOptions{FieldManager: kube.FieldManager}
 	e.write(w.Set.Object, fleet.Write{}, true, func() outcome {
 		out := conditional(e, func(ctx context.Context) (runtime.Object, error) {
 			patch, err := webhookPatch(w)

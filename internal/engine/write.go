@@ -92,7 +92,7 @@ func conditional[T runtime.Object](e *engine, send func(context.Context) (T, err
 }
 
 func (e *engine) writeRecord(w plan.RecordWrite) {
-	u, upgrades, before := w.Upgrade, e.Client.Upgrades, e.view.Fleet.Upgrades[w.Upgrade.Name]
+	u, upgrades, before := w.Upgrade, e.writer.Upgrades, e.view.Fleet.Upgrades[w.Upgrade.Name]
 	e.write(fleet.Named(fleet.UpgradeKind, u.Name), fleet.Write{Upgrade: u}, w.Urgent, func() outcome {
 		out := conditional(e, func(ctx context.Context) (*api.NodeUpgrade, error) {
 			// The encoder sets the kind on what it is given, and the loop still reads u.
@@ -136,7 +136,7 @@ func (e *engine) writeRollout(w plan.RolloutWrite) {
 		out := conditional(e, func(ctx context.Context) (*api.NodeRollout, error) {
 			if w.Status == nil {
 				patch := kube.MetaPatch{ResourceVersion: r.ResourceVersion, Finalizers: &w.Finalizers}
-				return e.Client.Rollouts.Patch(ctx, r.Name, types.MergePatchType, patch.JSON(), options)
+				return e.writer.Rollouts.Patch(ctx, r.Name, types.MergePatchType, patch.JSON(), options)
 			}
 			patch, err := json.Marshal([2]any{
 				operation[string]{Op: "replace", Path: "/metadata/resourceVersion", Value: r.ResourceVersion},
@@ -145,7 +145,7 @@ func (e *engine) writeRollout(w plan.RolloutWrite) {
 			if err != nil {
 				return nil, err
 			}
-			return e.Client.Rollouts.Patch(ctx, r.Name, types.JSONPatchType, patch, options, "status")
+			return e.writer.Rollouts.Patch(ctx, r.Name, types.JSONPatchType, patch, options, "status")
 		})
 		if out.object != nil {
 			e.tell(report)
@@ -161,7 +161,7 @@ func (e *engine) writeMachine(w plan.MachineWrite) {
 	}
 	e.write(fleet.Object{Kind: fleet.MachineKind, NamespacedName: w.Machine.NamespacedName}, fleet.Write{}, true, func() outcome {
 		return conditional(e, func(ctx context.Context) (*metav1.PartialObjectMetadata, error) {
-			machines, err := e.Client.Machines(ctx)
+			machines, err := e.writer.Machines(ctx)
 			if err != nil {
 				return nil, err
 			}

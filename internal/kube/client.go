@@ -4,6 +4,7 @@ package kube
 
 import (
 	"fmt"
+	"net/http"
 	"time"
 
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
@@ -20,9 +21,7 @@ import (
 
 const (
 	// FieldManager is Refit's name in managed fields.
-	FieldManager = "refit"
-	// The client's own rate limit. The server's flow control sets the real one.
-	qps, burst            = 200, 400
+	FieldManager          = "refit"
 	defaultRequestTimeout = 30 * time.Second
 )
 
@@ -41,33 +40,53 @@ type Client struct {
 	Reports  *Reports
 
 	crds apiextensions.CustomResourceDefinitionInterface
-	// leases has a rate limit of its own, so that a burst of work cannot cost the Lease.
+	// leases is not paced, so that a burst of work cannot cost the Lease.
 	leases coordination.LeasesGetter
+	// unpaced is what all of them are made from.
+	unpaced *rest.Config
+	pace    *pace
 }
 
-// New makes the clients. It sends no request.
+// New makes the clients, which together keep to the QPS of config, or else DefaultQPS. It sends no request.
 func New(config *rest.Config) (*Client, error) {
-	c := &Client{Host: config.Host, Config: config, Timeout: defaultRequestTimeout}
-	config = rest.CopyConfig(config)
+	c := &Client{Host: config.Host, Timeout: defaultRequestTimeout, unpaced: rest.CopyConfig(config), pace: newPace(DefaultQPS)}
 	if config.Timeout > 0 {
 		c.Timeout = config.Timeout
 	}
-	config.Timeout, config.QPS, config.Burst, config.UserAgent = 0, qps, burst, FieldManager
-	config.WarningHandlerWithContext = rest.NoWarnings{}
-	if err := c.connect(config); err != nil {
+	if config.QPS > 0 {
+		c.pace = newPace(float64(config.QPS))
+	}
+	c.unpaced.Timeout, c.unpaced.QPS, c.unpaced.UserAgent = 0, -1, FieldManager
+	c.unpaced.WarningHandlerWithContext = rest.NoWarnings{}
+	if err := c.connect(nil); err != nil {
 		return nil, fmt.Errorf("the connection settings for %s cannot be used: %w", config.Host, err)
 	}
+	c.Config.Timeout = config.Timeout
 	return c, nil
 }
 
-func (c *Client) connect(config *rest.Config) (err error) {
-	builtin := rest.CopyConfig(config)
-	builtin.ContentType = runtime.ContentTypeProtobuf
-	builtin.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
-	if c.Core, err = kubernetes.NewForConfig(builtin); err != nil {
+// Fenced returns a client at the same pace that sends a write only while held. One that has
+// waited for its turn or a retry could otherwise arrive after another engine has taken over.
+func (c *Client) Fenced(held func() bool) (*Client, error) {
+	fenced := &Client{Host: c.Host, Timeout: c.Timeout, unpaced: c.unpaced, pace: c.pace}
+	return fenced, fenced.connect(held)
+}
+
+func protobuf(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	return config
+}
+
+func (c *Client) connect(held func() bool) (err error) {
+	config := rest.CopyConfig(c.unpaced)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return paced{next: next, pace: c.pace, held: held} })
+	c.Config = rest.CopyConfig(config)
+	if c.Core, err = kubernetes.NewForConfig(protobuf(config)); err != nil {
 		return err
 	}
-	if c.leases, err = coordination.NewForConfig(builtin); err != nil {
+	if c.leases, err = coordination.NewForConfig(protobuf(c.unpaced)); err != nil {
 		return err
 	}
 	if c.Metadata, err = metadata.NewForConfig(config); err != nil {

@@ -73,6 +73,9 @@ spec:
           args:
             - controller
             - --metrics-address=:8081
+            {{- with .Values.kubeAPIQPS }}
+            - --kube-api-qps={{ . }}
+            {{- end }}
             {{- if .Values.allowLocalCommands }}
             - --allow-local-commands
             {{- end }}
