@@ -123,6 +123,9 @@ func (a *attempt) restartTimedOut() {
 	case applied == nil && a.Node.Ready && a.unchanged() && a.Claim.Applies < maxBlindApplies && a.Claim.Rollback == "":
 		// Not a rollback: some tools swap two entries, so that a second run undoes the first.
 		a.enter(api.UpgradeDraining)
+	case applied == nil && a.Node.Ready && a.unchanged():
+		a.fail(api.ReasonRestartTimeout, fmt.Sprintf("the node is unchanged after %s, and its engine stopped before it knew whether the %s step had run",
+			timeout, RestartStep(a.Claim.NodeUpgradeSpec)), true)
 	case applied != nil && !applied.Exited(0):
 		a.fail(api.ReasonRestartTimeout, fmt.Sprintf("%s, and the node did not restart within %s", Describe(*applied), timeout), true)
 	case a.Claim.Restart == api.RestartService && standing != fleet.Unread:
