@@ -57,6 +57,10 @@ func TestTargets(t *testing.T) {
 		r.scenario, r.peak = scenarios()["replace"], peak
 		return r
 	}
+	with := func(r *result, edit func(*result)) *result {
+		edit(r)
+		return r
+	}
 	plain, failure := mixed(plainRunner, 100, 20, nil), errors.New("exit status 1")
 	for want, rs := range map[string]results{
 		"time (0.600): met":                     {mixed(refitRunner, 60, 12, nil), plain},
@@ -67,6 +71,11 @@ func TestTargets(t *testing.T) {
 		"at most 4 (5): MISSED":                 {replace(refitRunner, 60, 10, 5)},
 		"karpenter (1.000 of its time): MISSED": {replace(refitRunner, 60, 10, 4), replace(karpenterRunner, 60, 10, 4)},
 		"safe upgrade: MISSED":                  {mixed(refitRunner, 1, 0, failure), plain},
+		"(837 of 836): MISSED":                  {with(mixed(refitRunner, 60, 12, nil), func(r *result) { r.requests = make(audit.Requests, 837) })},
+		"MiB (300): MISSED":                     {with(mixed(controllerRunner, 60, 12, nil), func(r *result) { r.residence = &residence{peak: 300} })},
+		"floor (1.346): met":                    {mixed(refitRunner, 99, 12, nil), mixed(refitRunner, 70, 12, nil), mixed(refitRunner, 60, 12, nil)},
+		"floor (1.365): MISSED":                 {mixed(refitRunner, 99, 12, nil), mixed(refitRunner, 71, 12, nil), mixed(refitRunner, 60, 12, nil)},
+		"floor (1.154): not judged":             {mixed(refitRunner, 60, 12, nil)},
 		"no plain loop":                         {mixed(refitRunner, 60, 12, nil), mixed(plainRunner, 1200, 0, failure)},
 	} {
 		if got := rs.targets(); !strings.Contains(got, want) {

@@ -21,13 +21,13 @@ type options struct {
 func parseOptions(args []string) (*options, error) {
 	var opts options
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
-	workloads := flags.String("workloads", "stateless,mixed,large,replace", "the workloads to run")
-	runnerNames := flags.String("runners", "refit,plain,tuned,karpenter,refit-karpenter", "the ways to upgrade; each runs on the workloads that it suits")
+	workloads := flags.String("workloads", "stateless,mixed,large,replace", "the workloads to run; there is also fleet")
+	runnerNames := flags.String("runners", "refit,plain,tuned,karpenter,refit-karpenter", "the ways to upgrade; each runs on the workloads that it suits; there is also controller")
 	seeds := flags.String("seeds", "1", "seeds for the services' sizes, separated by commas")
 	flags.Float64Var(&opts.scale, "scale", 1, "shrink the numbers of nodes, slots and pods by this factor")
 	flags.StringVar(&opts.keep, "keep", "", "keep each run's output, audit log and snapshot in this `directory`")
 	flags.BoolVar(&opts.timeline, "timeline", false, "print each node's times, and the API requests by kind")
-	flags.DurationVar(&opts.timeout, "timeout", 20*time.Minute, "give up on an upgrade after this long")
+	flags.DurationVar(&opts.timeout, "timeout", time.Hour, "give up on filling a cluster, or on an upgrade, after this long")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}

@@ -16,10 +16,11 @@ import (
 )
 
 const (
-	refitRunner     = "refit"
-	plainRunner     = "plain"
-	tunedRunner     = "tuned"
-	karpenterRunner = "karpenter"
+	refitRunner      = "refit"
+	controllerRunner = "controller"
+	plainRunner      = "plain"
+	tunedRunner      = "tuned"
+	karpenterRunner  = "karpenter"
 	// steeredRunner is Refit with the provider Karpenter.
 	steeredRunner = "refit-karpenter"
 
@@ -38,11 +39,12 @@ type runner struct {
 func runners() map[string]runner {
 	kubectl := func(ctx context.Context) (string, error) { return kubebin.Find(ctx, "kubectl") }
 	return map[string]runner{
-		refitRunner:     {refitRunner, sandbox.Refit, sandbox.BuildRefit, (*job).refit, (*job).refitSurge},
-		plainRunner:     {plainRunner, sandbox.KubectlLoop, kubectl, (*job).plainLoop, (*job).surgeLoop},
-		tunedRunner:     {tunedRunner, sandbox.KubectlLoop, kubectl, (*job).tunedLoop, nil},
-		karpenterRunner: {karpenterRunner, sandbox.Operator, rig.Build, nil, (*job).karpenter},
-		steeredRunner:   {steeredRunner, sandbox.Refit, sandbox.BuildRefit, nil, (*job).refitKarpenter},
+		refitRunner:      {refitRunner, sandbox.Refit, sandbox.BuildRefit, (*job).refit, (*job).refitSurge},
+		controllerRunner: {controllerRunner, sandbox.Refit, sandbox.BuildRefit, (*job).controller, nil},
+		plainRunner:      {plainRunner, sandbox.KubectlLoop, kubectl, (*job).plainLoop, (*job).surgeLoop},
+		tunedRunner:      {tunedRunner, sandbox.KubectlLoop, kubectl, (*job).tunedLoop, nil},
+		karpenterRunner:  {karpenterRunner, sandbox.Operator, rig.Build, nil, (*job).karpenter},
+		steeredRunner:    {steeredRunner, sandbox.Refit, sandbox.BuildRefit, nil, (*job).refitKarpenter},
 	}
 }
 
@@ -53,6 +55,8 @@ type job struct {
 	binary  string
 	env     []string
 	output  *os.File
+	// resident is a runner that stays after its work.
+	resident *exec.Cmd
 	// New machines come from the cloud or from the NodePool. peak says how many there were at most.
 	cloud    *sandbox.Cloud
 	nodePool *rig.Pool

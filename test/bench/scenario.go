@@ -38,14 +38,17 @@ type scenario struct {
 	replaces bool
 	// maxRatio is Refit's target, as a share of the plain loop's time, if any.
 	maxRatio float64
+	// medianOfFloor and medianOfPlain are targets for the median over the seeds.
+	medianOfFloor, medianOfPlain float64
 }
 
 func scenarios() map[string]scenario {
 	return map[string]scenario{
-		"stateless": {name: "stateless", nodes: 40, atOnce: 4, servicePods: 400, largestService: 24, maxRatio: 0.65},
-		"mixed":     {name: "mixed", nodes: 40, atOnce: 6, servicePods: 360, largestService: 24, statefulSets: 8, maxRatio: 0.6},
+		"stateless": {name: "stateless", nodes: 40, atOnce: 4, servicePods: 400, largestService: 24, maxRatio: 0.65, medianOfFloor: 1.15},
+		"mixed":     {name: "mixed", nodes: 40, atOnce: 6, servicePods: 360, largestService: 24, statefulSets: 8, maxRatio: 0.6, medianOfFloor: 1.35},
 		"replace":   {name: "replace", nodes: 40, atOnce: 4, servicePods: 400, largestService: 24, replaces: true},
-		"large":     {name: "large", nodes: 300, atOnce: 30, servicePods: 1500, largestService: 40},
+		"large":     {name: "large", nodes: 300, atOnce: 30, servicePods: 1500, largestService: 40, medianOfPlain: 0.55},
+		"fleet":     {name: "fleet", nodes: 1000, atOnce: 20, servicePods: 9010, largestService: 40},
 	}
 }
 

@@ -9,6 +9,9 @@ import (
 // The most moves per pod that Refit may cause, in place and when replacing.
 const maxMovesPerPod, maxMovesReplacing = 1.2, 1.02
 
+// The most API requests that Refit may send.
+const requestsPerMove, requestsPerNode = 3, 20
+
 // maxOwnShare is what Refit may add to a node's reboot.
 const maxOwnShare = time.Second
 
@@ -49,7 +52,7 @@ func (rs results) table() string {
 func (rs results) targets() string {
 	var b strings.Builder
 	for _, r := range rs {
-		if r.runner.name != refitRunner {
+		if r.runner.name != refitRunner && r.runner.name != controllerRunner {
 			continue
 		}
 		say := func(met bool, format string, args ...any) {
@@ -87,7 +90,13 @@ func (rs results) targets() string {
 			say(median < maxOwnShare, "under %s of its own from drained to uncordoned (median %.2f s, longest %.2f s)", maxOwnShare, median.Seconds(), shares[len(shares)-1].Seconds())
 		}
 		say(len(r.report.Breaches) == 0, "no budget breach (%d)", len(r.report.Breaches))
+		allowed := requestsPerMove*len(r.report.Moves) + requestsPerNode*r.scenario.nodes
+		say(len(r.requests) <= allowed, "at most %d requests for each pod move and %d for each node (%d of %d)", requestsPerMove, requestsPerNode, len(r.requests), allowed)
+		if stay := r.residence; stay != nil {
+			say(stay.peak < maxMemory, "a controller of under %d MiB (%d)", maxMemory, stay.peak)
+			say(len(stay.idleWrites) == 0, "no write but the Lease in %s of idleness (%d)", idleTime, len(stay.idleWrites))
+		}
 		r.judgeForecast(say)
 	}
-	return b.String()
+	return b.String() + rs.medians()
 }

@@ -38,6 +38,8 @@ type result struct {
 	peak int
 	// forecast is what refit plan said beforehand, if Refit is the runner.
 	forecast *sim.Forecast
+	// residence is set for the controller.
+	residence *residence
 	// failure says why the upgrade does not count, if so.
 	failure error
 }
@@ -74,7 +76,7 @@ func (t trial) run(ctx context.Context, opts *options) (r *result, err error) {
 		defer func() { err = errors.Join(err, k.Close()) }()
 		addNodes = func(ctx context.Context, t trial) error { return j.addNodePool(ctx, t, k) }
 	}
-	filling, cancel := context.WithTimeout(ctx, 15*time.Minute)
+	filling, cancel := context.WithTimeout(ctx, opts.timeout)
 	defer cancel()
 	if err := addNodes(filling, t); err != nil {
 		return nil, err
@@ -98,6 +100,11 @@ func (t trial) run(ctx context.Context, opts *options) (r *result, err error) {
 	}
 	if r, err = t.measure(ctx, opts.timeout, j); err != nil {
 		return nil, err
+	}
+	if j.resident != nil {
+		if r.residence, err = j.observeIdle(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if r.forecast = forecast; opts.keep == "" {
 		return r, nil
