@@ -8,7 +8,7 @@ import (
 // Clone returns a fleet that can be changed, and read by another goroutine, while this one changes.
 // The objects in it are shared, since none is ever changed.
 func (f *Fleet) Clone() *Fleet {
-	return &Fleet{
+	clone := &Fleet{
 		Namespaces: maps.Clone(f.Namespaces), Controllers: maps.Clone(f.Controllers), Volumes: maps.Clone(f.Volumes),
 		Bindings: maps.Clone(f.Bindings), Attachments: maps.Clone(f.Attachments), Drivers: maps.Clone(f.Drivers),
 		AttachLimits: maps.Clone(f.AttachLimits), Machines: maps.Clone(f.Machines), Rollouts: maps.Clone(f.Rollouts),
@@ -16,10 +16,22 @@ func (f *Fleet) Clone() *Fleet {
 		Webhooks: maps.Clone(f.Webhooks), AdmissionPolicies: maps.Clone(f.AdmissionPolicies), PolicyBindings: maps.Clone(f.PolicyBindings),
 		Services: maps.Clone(f.Services), Slices: maps.Clone(f.Slices),
 
-		standIns: maps.Clone(f.standIns), nodes: slices.Clone(f.nodes), pods: maps.Clone(f.pods),
-		onNode: cloneGroups(f.onNode), inNamespace: cloneGroups(f.inNamespace), ofOwner: cloneGroups(f.ofOwner),
-		budgets: cloneGroups(f.budgets), ofBudget: cloneGroups(f.ofBudget), budgetsOf: cloneGroups(f.budgetsOf),
+		nodes: slices.Clone(f.nodes), named: maps.Clone(f.named), pods: maps.Clone(f.pods), standIns: maps.Clone(f.standIns),
+		onNode: cloneGroups(f.onNode), inNamespace: cloneGroups(f.inNamespace), labelled: cloneGroups(f.labelled),
+		repellers: cloneGroups(f.repellers), wideRepellers: cloneGroups(f.wideRepellers), children: cloneGroups(f.children),
+		loads: maps.Clone(f.loads), broods: maps.Clone(f.broods), covers: slices.Clone(f.covers), vacant: slices.Clone(f.vacant),
+		coverIDs: maps.Clone(f.coverIDs), anchored: cloneGroups(f.anchored), budgetsOf: maps.Clone(f.budgetsOf),
 	}
+	for node, load := range f.loads {
+		clone.loads[node] = load.clone()
+	}
+	for uid, b := range f.broods {
+		clone.broods[uid] = brood{slices.Clone(b.pods), slices.Clone(b.unready), b.finished}
+	}
+	for id, c := range f.covers {
+		clone.covers[id] = Cover{c.Budget, slices.Clone(c.Pods), slices.Clone(c.Unready), slices.Clone(c.Startups)}
+	}
+	return clone
 }
 
 func cloneGroups[M ~map[K][]V, K comparable, V any](groups M) M {

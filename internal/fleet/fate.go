@@ -32,7 +32,7 @@ const (
 func (f *Fleet) FateOf(p *Pod, drain api.Drain, clock *Clock) (Fate, *api.Wait) {
 	marks := p.Marks
 	switch {
-	case p.Mirror || p.Daemon() || marks.Skip:
+	case p.resident():
 		return Stays, nil
 	case p.Finished() && (!p.Terminating() || !p.Disrupted):
 		// A kubelet gives evicted pods a final phase too. Those count until they are gone.
@@ -52,12 +52,24 @@ func (f *Fleet) FateOf(p *Pod, drain api.Drain, clock *Clock) (Fate, *api.Wait) 
 		return Protected, podWait(p, api.ReasonEmptyDir, "would lose its emptyDir data",
 			"Move it, annotate it with "+keySafeToEvict+"=true, or set drain.onEmptyDir: Proceed.")
 	}
-	if budgets := f.budgetsOf[p.NamespacedName]; len(budgets) > 1 && p.Phase != corev1.PodPending {
+	if len(f.budgetsOf[p.NamespacedName]) > 1 && p.Phase != corev1.PodPending {
+		var budgets []string
+		for _, b := range f.BudgetsOf(p) {
+			budgets = append(budgets, b.Name)
+		}
 		return Blocked, podWait(p, api.ReasonOverlappingBudgets,
 			fmt.Sprintf("is selected by %d budgets (%s), and the Eviction API refuses such pods", len(budgets), Sample(budgets, 4)),
 			"Change the budgets' selectors so that only one selects the pod.")
 	}
 	return Evictable, nil
+}
+
+// resident reports whether the pod stays, whatever its state.
+func (p *Pod) resident() bool { return p.Mirror || p.Daemon() || p.Marks.Skip }
+
+// plain reports whether the pod is ready, and none of the cases of FateOf is about the pod itself. A new case belongs here too.
+func (p *Pod) plain() bool {
+	return p.Serving() && !p.resident() && !p.Finished() && p.Owner.UID != "" && p.Marks.Protected == "" && p.Marks.Completes == ""
 }
 
 func protectedWait(p *Pod) *api.Wait {
@@ -80,5 +92,6 @@ func leavingWait(p *Pod) *api.Wait {
 }
 
 func podWait(p *Pod, reason api.Reason, what, remedy string) *api.Wait {
-	return &api.Wait{Reason: reason, Object: p.Ref(), Message: p.Ref() + " " + what, Remedy: remedy}
+	ref := p.Ref()
+	return &api.Wait{Reason: reason, Object: ref, Message: ref + " " + what, Remedy: remedy}
 }

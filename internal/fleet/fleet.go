@@ -17,7 +17,7 @@ import (
 // methods return are sorted, and must not be changed or kept.
 type Fleet struct {
 	Namespaces map[string]Namespace
-	// Controllers holds ReplicaSets and StatefulSets.
+	// Controllers holds ReplicaSets and StatefulSets. It is changed through SetController and RemoveController.
 	Controllers map[types.UID]Controller
 	Volumes     map[string]*Volume
 	// Bindings maps a PersistentVolumeClaim to the name of its volume, empty while it is unbound.
@@ -42,15 +42,25 @@ type Fleet struct {
 	Services          map[types.NamespacedName]Service
 	Slices            map[types.NamespacedName]Slice
 
-	standIns    map[types.NamespacedName]*Pod
-	nodes       []*Node
-	pods        map[types.NamespacedName]*Pod
-	onNode      index[string]
-	inNamespace index[string]
-	ofOwner     index[types.UID]
-	budgets     map[string][]*Budget
-	ofBudget    index[types.NamespacedName]
-	budgetsOf   map[types.NamespacedName][]string
+	nodes []*Node
+	named map[string]*Node
+	pods  map[types.NamespacedName]*Pod
+
+	// The setters keep the rest, so that no decision has to look at every pod.
+	standIns                 map[types.NamespacedName]*Pod
+	onNode, inNamespace      index[string]
+	labelled                 index[label]
+	repellers, wideRepellers index[label]
+	loads                    map[string]Load
+	broods                   map[types.UID]brood
+	// children holds the controllers of each parent.
+	children map[types.UID][]types.UID
+	// vacant are the places in covers that no budget has.
+	covers    []Cover
+	vacant    []CoverID
+	coverIDs  map[types.NamespacedName]CoverID
+	anchored  map[label][]CoverID
+	budgetsOf map[types.NamespacedName][]CoverID
 }
 
 // Namespace is what Refit keeps of a namespace.
@@ -85,10 +95,16 @@ func New() *Fleet {
 		pods:              map[types.NamespacedName]*Pod{},
 		onNode:            index[string]{},
 		inNamespace:       index[string]{},
-		ofOwner:           index[types.UID]{},
-		budgets:           map[string][]*Budget{},
-		ofBudget:          index[types.NamespacedName]{},
-		budgetsOf:         map[types.NamespacedName][]string{},
+		named:             map[string]*Node{},
+		labelled:          index[label]{},
+		repellers:         index[label]{},
+		wideRepellers:     index[label]{},
+		loads:             map[string]Load{},
+		broods:            map[types.UID]brood{},
+		children:          map[types.UID][]types.UID{},
+		coverIDs:          map[types.NamespacedName]CoverID{},
+		anchored:          map[label][]CoverID{},
+		budgetsOf:         map[types.NamespacedName][]CoverID{},
 	}
 }
 
@@ -96,15 +112,11 @@ func New() *Fleet {
 func (f *Fleet) Nodes() []*Node { return f.nodes }
 
 // Node returns the node of this name, or nil.
-func (f *Fleet) Node(name string) *Node {
-	if i, ok := f.findNode(name); ok {
-		return f.nodes[i]
-	}
-	return nil
-}
+func (f *Fleet) Node(name string) *Node { return f.named[name] }
 
 // SetNode adds a node or replaces the one of its name.
 func (f *Fleet) SetNode(n *Node) {
+	f.named[n.Name] = n
 	if i, ok := f.findNode(n.Name); ok {
 		f.nodes[i] = n
 	} else {
@@ -114,6 +126,7 @@ func (f *Fleet) SetNode(n *Node) {
 
 // RemoveNode forgets a node.
 func (f *Fleet) RemoveNode(name string) {
+	delete(f.named, name)
 	if i, ok := f.findNode(name); ok {
 		f.nodes = slices.Delete(f.nodes, i, i+1)
 	}
@@ -121,72 +134,4 @@ func (f *Fleet) RemoveNode(name string) {
 
 func (f *Fleet) findNode(name string) (int, bool) {
 	return slices.BinarySearchFunc(f.nodes, name, func(n *Node, name string) int { return cmp.Compare(n.Name, name) })
-}
-
-// Pod returns the pod of this name, or nil.
-func (f *Fleet) Pod(name types.NamespacedName) *Pod { return f.pods[name] }
-
-// PodCount counts all pods.
-func (f *Fleet) PodCount() int { return len(f.pods) }
-
-// PodsOn returns the pods that are bound to a node, or for "" the unscheduled ones.
-func (f *Fleet) PodsOn(node string) []*Pod { return f.onNode[node] }
-
-// PodsIn returns the pods of a namespace.
-func (f *Fleet) PodsIn(namespace string) []*Pod { return f.inNamespace[namespace] }
-
-// SetPod adds a pod or replaces the one of its name.
-func (f *Fleet) SetPod(p *Pod) {
-	f.RemovePod(p.NamespacedName)
-	f.pods[p.NamespacedName] = p
-	f.onNode.add(p.Node, p)
-	f.inNamespace.add(p.Namespace, p)
-	if p.Owner.UID != "" {
-		f.ofOwner.add(p.Owner.UID, p)
-	}
-	if p.StandsIn() != "" {
-		f.standIns[p.NamespacedName] = p
-	}
-	for _, b := range f.budgets[p.Namespace] {
-		f.cover(b, p)
-	}
-}
-
-// RemovePod forgets a pod.
-func (f *Fleet) RemovePod(name types.NamespacedName) {
-	p := f.pods[name]
-	if p == nil {
-		return
-	}
-	f.onNode.remove(p.Node, p)
-	f.inNamespace.remove(p.Namespace, p)
-	f.ofOwner.remove(p.Owner.UID, p)
-	for _, budget := range f.budgetsOf[name] {
-		f.ofBudget.remove(types.NamespacedName{Namespace: p.Namespace, Name: budget}, p)
-	}
-	delete(f.budgetsOf, name)
-	delete(f.standIns, name)
-	delete(f.pods, name)
-}
-
-// index keeps pods in groups, each sorted by namespace and name.
-type index[K comparable] map[K][]*Pod
-
-func (x index[K]) add(key K, p *Pod) {
-	i, _ := slices.BinarySearchFunc(x[key], p, ComparePods)
-	x[key] = slices.Insert(x[key], i, p)
-}
-
-func (x index[K]) remove(key K, p *Pod) {
-	if i, ok := slices.BinarySearchFunc(x[key], p, ComparePods); ok {
-		x[key] = slices.Delete(x[key], i, i+1)
-	}
-	if len(x[key]) == 0 {
-		delete(x, key)
-	}
-}
-
-// ComparePods orders pods by namespace and name.
-func ComparePods(a, b *Pod) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }

@@ -141,7 +141,7 @@ func (p *Pod) Serving() bool { return p.Ready && !p.Terminating() }
 func (p *Pod) Daemon() bool { return p.Owner.Kind == "DaemonSet" }
 
 // Ref names the pod for people.
-func (p *Pod) Ref() string { return "pod " + p.String() }
+func (p *Pod) Ref() string { return "pod " + p.Namespace + "/" + p.Name }
 
 // ToleratesCordon reports whether the scheduler may put the pod on a cordoned node.
 func (p *Pod) ToleratesCordon() bool {

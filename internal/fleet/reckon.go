@@ -1,29 +1,9 @@
 package fleet
 
 import (
-	"maps"
-	"slices"
-
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
-
-// Budgets returns all budgets, by namespace and name.
-func (f *Fleet) Budgets() []*Budget {
-	var all []*Budget
-	for _, namespace := range slices.Sorted(maps.Keys(f.budgets)) {
-		all = append(all, f.budgets[namespace]...)
-	}
-	return all
-}
-
-// Budget returns the budget of this name, or nil.
-func (f *Fleet) Budget(name types.NamespacedName) *Budget {
-	if i, ok := f.findBudget(name); ok {
-		return f.budgets[name.Namespace][i]
-	}
-	return nil
-}
 
 // Scale is how many pods the controllers of a budget's pods want.
 func (w Workloads) Scale(b *Budget) (scale int) {

@@ -109,14 +109,20 @@ func (f *Fleet) VolumeOf(p *Pod, claim string) *Volume {
 	return f.Volumes[f.Bindings[types.NamespacedName{Namespace: p.Namespace, Name: claim}]]
 }
 
-// IdleVolumes returns the volumes that are attached to a node although no running pod there uses them.
-func (f *Fleet) IdleVolumes(node string) []string {
-	var idle []string
+// AttachedVolumes returns the volumes that are attached to each node.
+func (f *Fleet) AttachedVolumes() map[string][]string {
+	volumes := map[string][]string{}
 	for _, a := range f.Attachments {
-		if a.Node == node && a.Volume != "" {
-			idle = append(idle, a.Volume)
+		if a.Volume != "" {
+			volumes[a.Node] = append(volumes[a.Node], a.Volume)
 		}
 	}
+	return volumes
+}
+
+// IdleVolumes returns those of a node's attached volumes that no running pod there uses.
+func (f *Fleet) IdleVolumes(node string, attached []string) []string {
+	idle := slices.Clone(attached)
 	for _, p := range f.PodsOn(node) {
 		if p.Finished() {
 			continue

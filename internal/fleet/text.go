@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 )
@@ -11,9 +12,9 @@ import (
 // Digest is a short, stable name for a list of strings. Stored revisions and
 // object names are made of it, so its result must never change.
 func Digest(parts ...string) string {
-	var text []byte
+	text := make([]byte, 0, 256)
 	for _, p := range parts {
-		text = fmt.Appendf(text, "%d:%s", len(p), p)
+		text = append(append(strconv.AppendInt(text, int64(len(p)), 10), ':'), p...)
 	}
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:6])

@@ -29,10 +29,37 @@ func NewController(o metav1.Object, replicas *int32, template *corev1.PodTemplat
 	return c
 }
 
+// SetController adds a controller or replaces the one of its UID.
+func (f *Fleet) SetController(uid types.UID, c Controller) {
+	f.RemoveController(uid)
+	if f.Controllers[uid] = c; c.Parent.UID != "" {
+		f.children[c.Parent.UID] = append(f.children[c.Parent.UID], uid)
+	}
+}
+
+// RemoveController forgets a controller.
+func (f *Fleet) RemoveController(uid types.UID) {
+	parent := f.Controllers[uid].Parent.UID
+	if f.children[parent] = slices.DeleteFunc(f.children[parent], func(child types.UID) bool { return child == uid }); len(f.children[parent]) == 0 {
+		delete(f.children, parent)
+	}
+	delete(f.Controllers, uid)
+}
+
+// brood is the pods of one owner.
+type brood struct {
+	// pods are those that have not finished.
+	pods, unready []*Pod
+	finished      int
+}
+
+func (b brood) size() int { return len(b.pods) + b.finished }
+
 // Workload is a set of interchangeable pods: a Deployment over all of its
 // ReplicaSets, or else the pods of one controller.
 type Workload struct {
-	Pods []*Pod
+	// Pods are those that have not finished, and Unready the ones among them that are not ready. Neither may be changed.
+	Pods, Unready []*Pod
 	// Replicas is how many pods it should have. Where Refit does not know the
 	// controller's kind, that is the number of its unfinished pods.
 	Replicas int
@@ -55,7 +82,7 @@ func (f *Fleet) WorkloadRef(p *Pod) string {
 // OwesPods reports whether some ReplicaSet or StatefulSet has yet to make a pod.
 func (f *Fleet) OwesPods() bool {
 	for uid, c := range f.Controllers {
-		if c.Replicas > len(f.ofOwner[uid]) {
+		if c.Replicas > f.broods[uid].size() {
 			return true
 		}
 	}
@@ -64,37 +91,43 @@ func (f *Fleet) OwesPods() bool {
 
 // Workloads finds workloads by UID. It is good for one decision.
 type Workloads struct {
-	fleet    *Fleet
-	children map[types.UID][]types.UID
+	fleet *Fleet
+	found map[types.UID]Workload
 }
 
-// Workloads indexes the fleet's workloads.
-func (f *Fleet) Workloads() Workloads {
-	w := Workloads{fleet: f, children: map[types.UID][]types.UID{}}
-	for uid, c := range f.Controllers {
-		if c.Parent.UID != "" && (c.Replicas > 0 || len(f.ofOwner[uid]) > 0) {
-			w.children[c.Parent.UID] = append(w.children[c.Parent.UID], uid)
-		}
-	}
-	return w
-}
+// Workloads returns the fleet's workloads.
+func (f *Fleet) Workloads() Workloads { return Workloads{f, map[types.UID]Workload{}} }
 
 // Get returns a workload's unfinished pods and its size.
 func (w Workloads) Get(uid types.UID) Workload {
-	var found Workload
-	for _, owner := range append([]types.UID{uid}, w.children[uid]...) {
-		before := len(found.Pods)
-		for _, p := range w.fleet.ofOwner[owner] {
-			if !p.Finished() {
-				found.Pods = append(found.Pods, p)
-			}
-		}
+	found, known := w.found[uid]
+	if known {
+		return found
+	}
+	add := func(owner types.UID) {
+		b := w.fleet.broods[owner]
+		found.Pods, found.Unready = merged(found.Pods, b.pods), merged(found.Unready, b.unready)
 		if c, ok := w.fleet.Controllers[owner]; ok {
 			found.Replicas += c.Replicas
 		} else {
-			found.Replicas += len(found.Pods) - before
+			found.Replicas += len(b.pods)
 		}
 	}
-	slices.SortFunc(found.Pods, ComparePods)
+	add(uid)
+	for _, child := range w.fleet.children[uid] {
+		add(child)
+	}
+	w.found[uid] = found
 	return found
+}
+
+// merged joins two sorted groups, with no copy if one is empty.
+func merged(a, b []*Pod) []*Pod {
+	switch {
+	case len(a) == 0:
+		return slices.Clip(b)
+	case len(b) == 0:
+		return a
+	}
+	return slices.SortedFunc(slices.Values(slices.Concat(a, b)), ComparePods)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
@@ -25,7 +26,7 @@ func (w *World) Begin(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec,
 		earlier := n.Claim.DeepCopy()
 		c.Baseline, c.Changes, c.Quarantined = earlier.Baseline, earlier.Changes, earlier.Quarantined
 	}
-	c.Baseline.IdleVolumes = slices.DeleteFunc(w.Fleet.IdleVolumes(n.Name), w.wanted)
+	c.Baseline.IdleVolumes = slices.DeleteFunc(w.idleVolumes(n), w.wanted)
 	for _, p := range w.Fleet.PodsOn(n.Name) {
 		if p.Created.After(c.Baseline.NewestPod.Time) {
 			c.Baseline.NewestPod = metav1.NewTime(p.Created)
@@ -61,18 +62,25 @@ func (w *World) moved(tenants []Tenant) []api.Moved {
 		if uid == "" || t.Bound || !t.Pod.Serving() || t.Pod.Owner.Kind == "Job" || slices.ContainsFunc(all, func(m api.Moved) bool { return m.UID == uid }) {
 			continue
 		}
-		moved := api.Moved{UID: uid, Name: w.Fleet.WorkloadRef(t.Pod)}
-		for _, p := range w.Workloads.Get(uid).Pods {
-			if !p.Terminating() {
-				moved.Pods++
-			}
-			if p.Created.After(moved.Newest.Time) {
-				moved.Newest = metav1.NewTime(p.Created)
-			}
+		if _, noted := w.siblings[uid]; !noted {
+			w.siblings[uid] = w.census(uid, t.Pod)
 		}
-		all = append(all, moved)
+		all = append(all, w.siblings[uid])
 	}
 	return all
+}
+
+func (w *World) census(workload types.UID, of *fleet.Pod) api.Moved {
+	moved := api.Moved{UID: workload, Name: w.Fleet.WorkloadRef(of)}
+	for _, p := range w.Workloads.Get(workload).Pods {
+		if !p.Terminating() {
+			moved.Pods++
+		}
+		if p.Created.After(moved.Newest.Time) {
+			moved.Newest = metav1.NewTime(p.Created)
+		}
+	}
+	return moved
 }
 
 // wanted reports whether a pod uses a volume. If such a volume is idle on a node it

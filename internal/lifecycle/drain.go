@@ -102,7 +102,7 @@ func (a *attempt) empty(force bool) bool {
 		a.Wait = a.evict(force)
 		return true
 	}
-	volumes := slices.DeleteFunc(a.Fleet.IdleVolumes(a.Node.Name), func(v string) bool { return slices.Contains(a.Claim.Baseline.IdleVolumes, v) })
+	volumes := slices.DeleteFunc(a.idleVolumes(a.Node), func(v string) bool { return slices.Contains(a.Claim.Baseline.IdleVolumes, v) })
 	if len(volumes) > 0 && !force {
 		a.Wait = &api.Wait{
 			Reason: api.ReasonVolumeAttached, Object: "persistentvolume " + volumes[0],
@@ -117,8 +117,8 @@ func (a *attempt) empty(force bool) bool {
 // readyToApply makes the last checks on a node that the cache shows empty.
 func (a *attempt) readyToApply() bool {
 	grace := time.Duration(0)
-	for _, e := range a.Pending.Evictions {
-		if e.Node == a.Node.UID && (e.MayReturn || e.Returned) {
+	for e := range a.evictions {
+		if e.MayReturn || e.Returned {
 			grace = returnGrace
 		}
 	}

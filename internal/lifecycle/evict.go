@@ -176,14 +176,23 @@ func (a *attempt) leaving(t Tenant) *api.Wait {
 	return t.Wait
 }
 
+// evictions yields those that are pending of the node's drain.
+func (a *attempt) evictions(yield func(fleet.Eviction) bool) {
+	for _, pod := range a.Ledger.tried[a.Node.UID] {
+		if !yield(a.Pending.Evictions[pod]) {
+			return
+		}
+	}
+}
+
 // returns counts the pods of p's workload that came after the cordon and were removed again.
 func (a *attempt) returns(p *fleet.Pod) int {
 	if !p.Created.After(a.Claim.Baseline.NewestPod.Time) {
 		return 0
 	}
 	count, workload := 0, a.Fleet.WorkloadOf(p).UID
-	for _, e := range a.Pending.Evictions {
-		if e.Returned && e.Answer == fleet.Accepted && e.Node == a.Node.UID && e.Workload == workload {
+	for e := range a.evictions {
+		if e.Returned && e.Answer == fleet.Accepted && e.Workload == workload {
 			count++
 		}
 	}

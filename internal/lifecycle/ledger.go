@@ -14,7 +14,9 @@ type Ledger struct {
 	spent map[budgetVersion]int
 	busy  map[types.NamespacedName]bool
 	// down holds the pods that may read Ready although they stay on a node that restarts.
-	down  map[types.UID]bool
+	down map[types.UID]bool
+	// tried holds the pods of the pending evictions, by their node.
+	tried map[types.UID][]types.UID
 	fleet *fleet.Fleet
 }
 
@@ -24,8 +26,12 @@ type budgetVersion struct {
 }
 
 func newLedger(f *fleet.Fleet, pending *fleet.Pending) *Ledger {
-	l := &Ledger{leaving: map[types.UID]bool{}, spent: map[budgetVersion]int{}, busy: map[types.NamespacedName]bool{}, down: map[types.UID]bool{}, fleet: f}
+	l := &Ledger{
+		leaving: make(map[types.UID]bool, len(pending.Evictions)), spent: map[budgetVersion]int{}, busy: map[types.NamespacedName]bool{},
+		down: map[types.UID]bool{}, tried: map[types.UID][]types.UID{}, fleet: f,
+	}
 	for pod, e := range pending.Evictions {
+		l.tried[e.Node] = append(l.tried[e.Node], pod)
 		l.charge(pod, e)
 	}
 	for _, n := range f.Nodes() {

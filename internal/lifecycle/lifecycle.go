@@ -31,14 +31,28 @@ type World struct {
 	Blind map[types.UID]*api.Wait
 	// StandIns are the extra pods to create.
 	StandIns map[types.NamespacedName]StandIn
+
+	// The rest is filled on demand.
+	attached map[string][]string
+	// emptying holds the nodes with pods of a namespace that is being deleted.
+	emptying map[string]bool
+	// siblings holds what moved has noted of each workload.
+	siblings map[types.UID]api.Moved
 }
 
 // NewWorld prepares one decision.
 func NewWorld(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *World {
 	return &World{
 		Fleet: f, Pending: pending, Clock: &fleet.Clock{Now: now}, Workloads: f.Workloads(), Ledger: newLedger(f, pending),
-		Policies: f.FailurePolicies(), Blind: map[types.UID]*api.Wait{}, StandIns: map[types.NamespacedName]StandIn{},
+		Policies: f.FailurePolicies(), Blind: map[types.UID]*api.Wait{}, StandIns: map[types.NamespacedName]StandIn{}, siblings: map[types.UID]api.Moved{},
 	}
+}
+
+func (w *World) idleVolumes(n *fleet.Node) []string {
+	if w.attached == nil {
+		w.attached = w.Fleet.AttachedVolumes()
+	}
+	return w.Fleet.IdleVolumes(n.Name, w.attached[n.Name])
 }
 
 // Situation is one claimed node.

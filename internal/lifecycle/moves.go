@@ -8,8 +8,8 @@ import (
 
 // countMoves adds up a stretch of draining that has ended. The claim is written then anyway.
 func (a *attempt) countMoves(since time.Time) {
-	for _, e := range a.Pending.Evictions {
-		if e.Node == a.Node.UID && e.Answer == fleet.Accepted && !e.Sent.Before(since) {
+	for e := range a.evictions {
+		if e.Answer == fleet.Accepted && !e.Sent.Before(since) {
 			a.Claim.Moves++
 		}
 	}

@@ -49,6 +49,9 @@ func (t Tenant) Exempt() bool {
 
 // Survey finds the tenants among the pods on a node.
 func (w *World) Survey(r *fleet.Rollout, n *fleet.Node, pods []*fleet.Pod) []Tenant {
+	if len(pods) == 0 {
+		return nil
+	}
 	tenants := make([]Tenant, 0, len(pods))
 	host, check := w.Pending.Engine.Host, w.Pending.Checks[r.UID]
 	for _, p := range pods {
@@ -64,9 +67,7 @@ func (w *World) Survey(r *fleet.Rollout, n *fleet.Node, pods []*fleet.Pod) []Ten
 		if t.Fate == fleet.Evictable && w.Pending.Evictions[p.UID].Answer == fleet.Accepted {
 			t.Fate, t.Wait = fleet.Leaving, evicting(p)
 		}
-		if budgets := w.Fleet.BudgetsOf(p); len(budgets) == 1 {
-			t.Budget = budgets[0]
-		}
+		t.Budget = w.Fleet.SoleBudget(p)
 		tenants = append(tenants, t)
 	}
 	return tenants
@@ -76,7 +77,7 @@ func (w *World) Survey(r *fleet.Rollout, n *fleet.Node, pods []*fleet.Pod) []Ten
 // them with what follows from that.
 func Place(model *placement.Model, r *fleet.Rollout, n *fleet.Node, tenants []Tenant) ([]Tenant, *placement.Trial) {
 	moves := func(t Tenant) bool { return t.Fate == fleet.Evictable && t.Pod.Owner.UID != "" }
-	var pods []*fleet.Pod
+	pods := make([]*fleet.Pod, 0, len(tenants))
 	for _, t := range tenants {
 		if moves(t) {
 			pods = append(pods, t.Pod)
@@ -100,10 +101,10 @@ func Place(model *placement.Model, r *fleet.Rollout, n *fleet.Node, tenants []Te
 }
 
 func (t Tenant) given(result placement.Result, drain api.Drain) Tenant {
-	ref := t.Pod.Ref()
-	t.Verdict, t.Detail = result.Verdict, result.Detail
-	switch result.Verdict {
-	case placement.Fits:
+	if t.Verdict, t.Detail = result.Verdict, result.Detail; t.Verdict == placement.Fits {
+		return t
+	}
+	switch ref := t.Pod.Ref(); result.Verdict {
 	case placement.Bound:
 		t.Bound = true
 	case placement.NoRoom:
@@ -127,5 +128,6 @@ func (t Tenant) given(result placement.Result, drain api.Drain) Tenant {
 }
 
 func evicting(p *fleet.Pod) *api.Wait {
-	return &api.Wait{Reason: api.ReasonEvicting, Object: p.Ref(), Message: p.Ref() + " is being evicted"}
+	ref := p.Ref()
+	return &api.Wait{Reason: api.ReasonEvicting, Object: ref, Message: ref + " is being evicted"}
 }

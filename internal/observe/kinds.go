@@ -74,21 +74,20 @@ func via[T, V any](convert func(T) V, set func(*fleet.Fleet, V)) func(T) setter 
 }
 
 // into adapts a kind that the fleet keeps in a plain map.
-func into[T metav1.Object, K comparable, V any](kindName string, in func(*fleet.Fleet) map[K]V, key func(name, types.UID) K, convert func(T) V) kind {
+func into[T metav1.Object, K comparable, V any](kindName string, in func(*fleet.Fleet) map[K]V, key func(name) K, convert func(T) V) kind {
 	return kindOf(kindName, func(object T) setter {
-		k, value := key(nameOf(object), object.GetUID()), convert(object)
+		k, value := key(nameOf(object)), convert(object)
 		return func(f *fleet.Fleet) { in(f)[k] = value }
-	}, func(f *fleet.Fleet, n name, uid types.UID) { delete(in(f), key(n, uid)) })
+	}, func(f *fleet.Fleet, n name, _ types.UID) { delete(in(f), key(n)) })
 }
 
 func whole[T metav1.Object](object T) T { return object }
 
-func byName(n name, _ types.UID) string     { return n.Name }
-func byFullName(n name, _ types.UID) name   { return n }
-func byUID(_ name, uid types.UID) types.UID { return uid }
+func byName(n name) string   { return n.Name }
+func byFullName(n name) name { return n }
 
-func byKind(k fleet.ObjectKind) func(name, types.UID) fleet.Object {
-	return func(n name, _ types.UID) fleet.Object { return fleet.Named(k, n.Name) }
+func byKind(k fleet.ObjectKind) func(name) fleet.Object {
+	return func(n name) fleet.Object { return fleet.Named(k, n.Name) }
 }
 
 func optional(k kind) kind {
@@ -150,23 +149,21 @@ func leaseKinds() (kinds []kind) {
 }
 
 func workloadKinds() []kind {
-	controllers := func(f *fleet.Fleet) map[types.UID]fleet.Controller { return f.Controllers }
+	controller := func(o metav1.Object, replicas *int32, template *corev1.PodTemplateSpec) setter {
+		uid, c := o.GetUID(), fleet.NewController(o, replicas, template)
+		return func(f *fleet.Fleet) { f.SetController(uid, c) }
+	}
+	removeController := func(f *fleet.Fleet, _ name, uid types.UID) { f.RemoveController(uid) }
 	return []kind{
-		kindOf("Pod", via(fleet.NewPod, (*fleet.Fleet).SetPod), func(f *fleet.Fleet, n name, _ types.UID) { f.RemovePod(n) }),
+		kindOf("Pod", via(new(fleet.PodMaker).New, (*fleet.Fleet).SetPod), func(f *fleet.Fleet, n name, _ types.UID) { f.RemovePod(n) }),
 		kindOf("PodDisruptionBudget", via[*policyv1.PodDisruptionBudget](fleet.NewBudget, (*fleet.Fleet).SetBudget),
 			func(f *fleet.Fleet, n name, _ types.UID) { f.RemoveBudget(n) }),
 		into("Namespace", func(f *fleet.Fleet) map[string]fleet.Namespace { return f.Namespaces }, byName,
 			func(ns *corev1.Namespace) fleet.Namespace {
 				return fleet.Namespace{UID: ns.UID, Labels: ns.Labels, Terminating: ns.DeletionTimestamp != nil}
 			}),
-		into("ReplicaSet", controllers, byUID,
-			func(rs *appsv1.ReplicaSet) fleet.Controller {
-				return fleet.NewController(rs, rs.Spec.Replicas, &rs.Spec.Template)
-			}),
-		into("StatefulSet", controllers, byUID,
-			func(set *appsv1.StatefulSet) fleet.Controller {
-				return fleet.NewController(set, set.Spec.Replicas, &set.Spec.Template)
-			}),
+		kindOf("ReplicaSet", func(set *appsv1.ReplicaSet) setter { return controller(set, set.Spec.Replicas, &set.Spec.Template) }, removeController),
+		kindOf("StatefulSet", func(set *appsv1.StatefulSet) setter { return controller(set, set.Spec.Replicas, &set.Spec.Template) }, removeController),
 	}
 }
 

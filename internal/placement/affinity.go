@@ -37,8 +37,7 @@ func (s *search) attractionOf() attraction {
 	for _, t := range terms {
 		a.areas = append(a.areas, s.model.topologyOf(t.TopologyKey).newArea())
 	}
-	for _, other := range s.model.candidates(scopeOf(s.pod, &terms[0]), terms[0].LabelSelector) {
-		at := s.model.spotOf(other)
+	for other, at := range s.model.selected(s.pod.ScopeOf(&terms[0]), terms[0].LabelSelector) {
 		if !s.sees(at) || at.presence == leaving || !meetsAll(other) {
 			continue
 		}

@@ -48,7 +48,7 @@ func (m *Model) demandOf(p *fleet.Pod, position int) *demand {
 	}
 	for _, narrows := range [...]bool{
 		d.selector != nil, len(ties) > 0, len(p.Needs.HostPorts) > 0, wantsDevices(p),
-		len(affinityOf(p)) > 0, len(antiAffinityOf(p)) > 0, len(d.spreadRules) > 0,
+		len(affinityOf(p)) > 0, len(p.AntiAffinity()) > 0, len(d.spreadRules) > 0,
 	} {
 		if narrows {
 			d.constraints++
@@ -122,8 +122,16 @@ func (d *demand) unsuited(n *node) obstacle {
 
 // outOfService says why a node does not take the pod for the time being, room aside.
 func (d *demand) outOfService(n *node) obstacle {
+	if n.closed {
+		return obstacle{cause: byCordon}
+	}
+	return d.absent(n)
+}
+
+// absent is the part of outOfService that no trial changes.
+func (d *demand) absent(n *node) obstacle {
 	switch {
-	case n.closed, n.cordoned && !d.toleratesCordon:
+	case n.cordoned && !d.toleratesCordon:
 		return obstacle{cause: byCordon}
 	case n.down:
 		return obstacle{cause: byOutage}

@@ -33,8 +33,10 @@ type Model struct {
 	resources  []corev1.ResourceName
 	nodeTests  map[string]*nodeTest
 	topologies map[string]*topology
-	labelled   map[labelScope]map[string][]*fleet.Pod
-	repellers  map[anchor][]repeller
+	selections map[selection][]neighbour
+	shortlists map[string]*shortlist
+	// stock is indexed like resources, and then like nodes.
+	stock [][]stock
 }
 
 // New returns a model of the fleet. The function closed names the nodes that
@@ -47,16 +49,17 @@ func New(f *fleet.Fleet, closed func(*fleet.Node) bool, spare ...*fleet.Node) *M
 		nodes:      make([]node, len(nodes)),
 		byName:     make(map[string]*node, len(nodes)),
 		moved:      map[*fleet.Pod]spot{},
-		resources:  []corev1.ResourceName{cpu: corev1.ResourceCPU, memory: corev1.ResourceMemory},
 		nodeTests:  map[string]*nodeTest{},
 		topologies: map[string]*topology{},
-		labelled:   map[labelScope]map[string][]*fleet.Pod{},
+		selections: map[selection][]neighbour{},
+		shortlists: map[string]*shortlist{},
 	}
 	for i, n := range nodes {
 		m.nodes[i] = node{Node: n, index: i, cordoned: n.Unschedulable, down: !n.Ready || n.Deleting, closed: closed != nil && closed(n)}
 		m.byName[n.Name] = &m.nodes[i]
 	}
 	m.groupTaints()
+	m.takeStock(corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourcePods)
 	return m
 }
 

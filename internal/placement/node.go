@@ -15,8 +15,6 @@ type node struct {
 	// a node that is down, or closed by the caller or a trial.
 	cordoned, down, closed bool
 
-	// stock is indexed like Model.resources, and grows when a resource is first asked for.
-	stock []stock
 	// guests are the successors placed here, and waiters those that wait for this node.
 	guests, waiters []*fleet.Pod
 	// listeners are the node's own pods that hold host ports, once portsRead is set.
@@ -46,6 +44,11 @@ func (m *Model) spotOf(p *fleet.Pod) spot {
 	if s, ok := m.moved[p]; ok {
 		return s
 	}
+	return m.homeOf(p)
+}
+
+// homeOf is where the fleet has a pod.
+func (m *Model) homeOf(p *fleet.Pod) spot {
 	switch {
 	case p.Finished():
 		return spot{}

@@ -1,7 +1,9 @@
 package placement
 
 import (
-	"fmt"
+	"encoding/binary"
+	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +17,8 @@ import (
 type nodeTest struct {
 	ask     func(*fleet.Node) bool
 	answers []answer
+	// number counts the model's tests from 1.
+	number uint64
 }
 
 type answer uint8
@@ -29,6 +33,13 @@ func (t *nodeTest) admits(n *node) bool {
 	return t == nil || t.answers[n.index] == yes || t.learn(n)
 }
 
+func (t *nodeTest) id() uint64 {
+	if t == nil {
+		return 0
+	}
+	return t.number
+}
+
 func (t *nodeTest) learn(n *node) bool {
 	if t.answers[n.index] == unasked {
 		t.answers[n.index] = no
@@ -39,12 +50,39 @@ func (t *nodeTest) learn(n *node) bool {
 	return t.answers[n.index] == yes
 }
 
+// description is a series of lists of words. Different series give different bytes.
+type description []byte
+
+func (d description) with(words ...string) description {
+	d = binary.AppendUvarint(d, uint64(len(words)))
+	for _, word := range words {
+		d = append(binary.AppendUvarint(d, uint64(len(word))), word...)
+	}
+	return d
+}
+
+func (d description) withSelector(s *corev1.NodeSelector) description {
+	if s == nil {
+		return d.with("any")
+	}
+	for _, term := range s.NodeSelectorTerms {
+		d = d.with("term")
+		for _, r := range term.MatchExpressions {
+			d = d.with("label", r.Key, string(r.Operator)).with(r.Values...)
+		}
+		for _, r := range term.MatchFields {
+			d = d.with("field", r.Key, string(r.Operator)).with(r.Values...)
+		}
+	}
+	return d.with()
+}
+
 // sharedTest returns the test that key describes, and builds it on first use.
-func (m *Model) sharedTest(key string, build func() func(*fleet.Node) bool) *nodeTest {
-	t := m.nodeTests[key]
+func (m *Model) sharedTest(key description, build func() func(*fleet.Node) bool) *nodeTest {
+	t := m.nodeTests[string(key)]
 	if t == nil {
-		t = &nodeTest{ask: build(), answers: make([]answer, len(m.nodes))}
-		m.nodeTests[key] = t
+		t = &nodeTest{ask: build(), answers: make([]answer, len(m.nodes)), number: uint64(len(m.nodeTests) + 1)}
+		m.nodeTests[string(key)] = t
 	}
 	return t
 }
@@ -58,7 +96,13 @@ func (m *Model) selectorOf(p *fleet.Pod) *nodeTest {
 	if required == nil && len(p.Needs.NodeSelector) == 0 {
 		return nil
 	}
-	return m.sharedTest(fmt.Sprintf("pod %q %s", p.Needs.NodeSelector, required), func() func(*fleet.Node) bool {
+	key, labels := make(description, 0, 256).with("pod").withSelector(required), make([]string, 0, 8)
+	labels = slices.AppendSeq(labels, maps.Keys(p.Needs.NodeSelector))
+	slices.Sort(labels)
+	for _, label := range labels {
+		key = key.with(label, p.Needs.NodeSelector[label])
+	}
+	return m.sharedTest(key, func() func(*fleet.Node) bool {
 		selector := nodeaffinity.NewRequiredNodeAffinity(p.Needs.NodeSelector, p.Needs.Affinity)
 		var probe corev1.Node
 		return func(n *fleet.Node) bool {

@@ -10,9 +10,6 @@ import (
 	"refit.dev/refit/internal/fleet"
 )
 
-// anyNamespace widens a search to the whole fleet.
-const anyNamespace = ""
-
 // selects evaluates a selector without parsing it: a pass meets thousands of
 // selectors, and asks most of them about a few pods. Nil selects nothing.
 func selects(s *metav1.LabelSelector, labels map[string]string) bool {
@@ -48,89 +45,74 @@ func (m *Model) targets(owner *fleet.Pod, term *corev1.PodAffinityTerm, other *f
 	if !selects(term.LabelSelector, other.Labels) {
 		return false
 	}
-	if scope := scopeOf(owner, term); scope != anyNamespace {
+	if scope := owner.ScopeOf(term); scope != fleet.AnyNamespace {
 		return other.Namespace == scope
 	}
 	return slices.Contains(term.Namespaces, other.Namespace) || selects(term.NamespaceSelector, m.fleet.Namespaces[other.Namespace].Labels)
 }
 
-// scopeOf returns the one namespace that a term looks at, or else anyNamespace.
-func scopeOf(owner *fleet.Pod, term *corev1.PodAffinityTerm) string {
-	switch {
-	case term.NamespaceSelector != nil || len(term.Namespaces) > 1:
-		return anyNamespace
-	case len(term.Namespaces) == 1:
-		return term.Namespaces[0]
-	}
-	return owner.Namespace
+// selection is a pod's selector, or one of its terms, in a namespace. Siblings mostly share theirs.
+type selection struct {
+	namespace string
+	selector  *metav1.LabelSelector
 }
 
-// requiredLabel returns a label that every selected pod has, with one of the
-// returned values. The key is empty if the selector requires no such label.
-func requiredLabel(s *metav1.LabelSelector) (key string, values []string) {
-	if s == nil {
-		return "", nil
-	}
-	for k := range s.MatchLabels {
-		if key == "" || k < key {
-			key = k
-		}
-	}
-	if key != "" {
-		return key, []string{s.MatchLabels[key]}
-	}
-	for _, e := range s.MatchExpressions {
-		if e.Operator == metav1.LabelSelectorOpIn {
-			return e.Key, slices.Compact(slices.Sorted(slices.Values(e.Values)))
-		}
-	}
-	return "", nil
+// neighbour is a pod, and where it is unless the model has moved it.
+type neighbour struct {
+	pod  *fleet.Pod
+	home spot
 }
 
-// candidates returns, once each, the pods that a selector may select and some more.
-func (m *Model) candidates(namespace string, s *metav1.LabelSelector) []*fleet.Pod {
-	pods := slices.Clone(m.strangers)
-	key, values := requiredLabel(s)
-	if key == "" {
-		return slices.AppendSeq(pods, m.podsIn(namespace))
+// selected yields the pods of a namespace that a selector selects, and their spots.
+func (m *Model) selected(namespace string, s *metav1.LabelSelector) iter.Seq2[*fleet.Pod, spot] {
+	matches := func(p *fleet.Pod) bool {
+		return (namespace == fleet.AnyNamespace || p.Namespace == namespace) && selects(s, p.Labels)
 	}
-	index := m.byLabel(labelScope{namespace, key})
-	for _, value := range values {
-		pods = append(pods, index[value]...)
-	}
-	return pods
-}
-
-// labelScope is a label's key within a namespace.
-type labelScope struct{ namespace, key string }
-
-func (m *Model) byLabel(scope labelScope) map[string][]*fleet.Pod {
-	index := m.labelled[scope]
-	if index == nil {
-		index = map[string][]*fleet.Pod{}
-		for p := range m.podsIn(scope.namespace) {
-			if value, ok := p.Labels[scope.key]; ok {
-				index[value] = append(index[value], p)
+	found, known := m.selections[selection{namespace, s}]
+	if !known {
+		for _, p := range m.candidates(namespace, s) {
+			if matches(p) {
+				found = append(found, neighbour{p, m.homeOf(p)})
 			}
 		}
-		m.labelled[scope] = index
+		m.selections[selection{namespace, s}] = found
 	}
-	return index
-}
-
-func (m *Model) podsIn(namespace string) iter.Seq[*fleet.Pod] {
-	if namespace != anyNamespace {
-		return slices.Values(m.fleet.PodsIn(namespace))
-	}
-	return func(yield func(*fleet.Pod) bool) {
-		yieldAll := func(node string) bool {
-			return !slices.ContainsFunc(m.fleet.PodsOn(node), func(p *fleet.Pod) bool { return !yield(p) })
-		}
-		for _, n := range m.fleet.Nodes() {
-			if !yieldAll(n.Name) {
+	return func(yield func(*fleet.Pod, spot) bool) {
+		for _, other := range found {
+			at, moved := m.moved[other.pod]
+			if !moved {
+				at = other.home
+			}
+			if !yield(other.pod, at) {
 				return
 			}
 		}
-		yieldAll("")
+		for _, p := range m.strangers {
+			if matches(p) && !yield(p, m.spotOf(p)) {
+				return
+			}
+		}
 	}
+}
+
+// candidates returns, once each, the fleet's pods that a selector may select and some more.
+func (m *Model) candidates(namespace string, s *metav1.LabelSelector) (pods []*fleet.Pod) {
+	if namespace == fleet.AnyNamespace {
+		for _, each := range m.fleet.Inhabited() {
+			pods = append(pods, m.candidatesIn(each, s)...)
+		}
+		return pods
+	}
+	return m.candidatesIn(namespace, s)
+}
+
+func (m *Model) candidatesIn(namespace string, s *metav1.LabelSelector) (pods []*fleet.Pod) {
+	key, values := fleet.RequiredLabel(s)
+	if key == "" {
+		return m.fleet.PodsIn(namespace)
+	}
+	for _, value := range values {
+		pods = append(pods, m.fleet.PodsLabelled(namespace, key, value)...)
+	}
+	return pods
 }

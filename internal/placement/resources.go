@@ -33,7 +33,7 @@ func (m *Model) requestsOf(p *fleet.Pod) []request {
 			continue
 		}
 		if !slices.Contains(m.resources, name) {
-			m.resources = append(m.resources, name)
+			m.takeStock(name)
 		}
 		requests = append(requests, request{slices.Index(m.resources, name), amount})
 	}
@@ -41,45 +41,40 @@ func (m *Model) requestsOf(p *fleet.Pod) []request {
 	return requests
 }
 
-// stockOf returns the node's stock of every resource that has been asked for.
-func (m *Model) stockOf(n *node) []stock {
-	if len(n.stock) < len(m.resources) {
-		m.takeStock(n)
+// takeStock adds resources to those that the model counts.
+func (m *Model) takeStock(names ...corev1.ResourceName) {
+	first := len(m.resources)
+	for _, name := range names {
+		m.resources, m.stock = append(m.resources, name), append(m.stock, make([]stock, len(m.nodes)))
 	}
-	return n.stock
-}
-
-func (m *Model) takeStock(n *node) {
-	n.stock = make([]stock, len(m.resources))
-	for i, name := range m.resources {
-		total := n.Allocatable[name]
-		n.stock[i] = stock{free: total, total: total}
-	}
-	for _, p := range m.fleet.PodsOn(n.Name) {
-		if !p.Finished() {
-			m.charge(n, p, 1)
+	for i := range m.nodes {
+		n := &m.nodes[i]
+		taken := m.fleet.LoadOf(n.Name).Requests
+		for r, name := range names {
+			total := n.Allocatable[name]
+			free := total - taken[name]
+			for _, p := range n.guests {
+				free -= p.Needs.Requests[name]
+			}
+			m.stock[first+r][i] = stock{free, total}
 		}
-	}
-	for _, p := range n.guests {
-		m.charge(n, p, 1)
 	}
 }
 
 func (m *Model) charge(n *node, p *fleet.Pod, times int64) {
-	for i := range n.stock {
-		n.stock[i].free -= times * p.Needs.Requests[m.resources[i]]
+	for r, name := range m.resources {
+		m.stock[r][n.index].free -= times * p.Needs.Requests[name]
 	}
 }
 
-// lacking names the first resource of which the node has too little, if any.
-func (m *Model) lacking(n *node, d *demand) corev1.ResourceName {
-	have := m.stockOf(n)
+// lacking returns the first resource of which the node with an index has too little, or -1.
+func (m *Model) lacking(node int, d *demand) int {
 	for _, r := range d.requests {
-		if r.amount > have[r.resource].free {
-			return m.resources[r.resource]
+		if r.amount > m.stock[r.resource][node].free {
+			return r.resource
 		}
 	}
-	return ""
+	return -1
 }
 
 // largeEnough reports whether the node would hold the pod if it were empty.
@@ -89,9 +84,8 @@ func (m *Model) largeEnough(n *node, d *demand) bool {
 
 // spare is the scheduler's "least allocated" score, in thousandths for each of
 // CPU and memory. Integers keep it the same on every architecture.
-func (m *Model) spare(n *node, d *demand) int64 {
-	have := m.stockOf(n)
-	return have[cpu].shareLeft(d.cpu) + have[memory].shareLeft(d.memory)
+func (m *Model) spare(node int, d *demand) int64 {
+	return m.stock[cpu][node].shareLeft(d.cpu) + m.stock[memory][node].shareLeft(d.memory)
 }
 
 func (s stock) shareLeft(request int64) int64 {

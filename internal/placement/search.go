@@ -1,5 +1,7 @@
 package placement
 
+import "slices"
+
 // horizon is the state of the cluster that a search assumes.
 type horizon uint8
 
@@ -60,8 +62,8 @@ func (s *search) check(n *node) obstacle {
 	if o := s.conflict(n); o.blocks() {
 		return o
 	}
-	if name := s.model.lacking(n, s.demand); name != "" {
-		return obstacle{byResource, string(name)}
+	if r := s.model.lacking(n.index, s.demand); r >= 0 {
+		return obstacle{byResource, string(s.model.resources[r])}
 	}
 	return obstacle{}
 }
@@ -87,27 +89,32 @@ func (s *search) conflict(n *node) obstacle {
 // best returns the node that the scheduler would roughly choose, or nil: the
 // least allocated of those with the fewest untolerated PreferNoSchedule taints.
 func (s *search) best() *node {
-	var (
-		best             *node
-		dislikes, rivals int
-		mostSpare        int64
-	)
-	for i := range s.model.nodes {
-		n := &s.model.nodes[i]
-		disliked := s.tolerances[n.taintSet].dislikes
-		better := best == nil || disliked < dislikes
-		if (!better && (disliked > dislikes || rivals >= enoughChoice)) || s.check(n).blocks() {
+	for dislikes, more := 0, true; more; dislikes++ {
+		more = slices.ContainsFunc(s.tolerances, func(t tolerance) bool { return t.dislikes > dislikes })
+		if n := s.bestOf(s.model.shortlistFor(s.demand, dislikes)); n != nil {
+			return n
+		}
+	}
+	return nil
+}
+
+// bestOf makes those of check's tests that a shortlist has not, the cheapest first.
+func (s *search) bestOf(list *shortlist) (best *node) {
+	m, rivals, mostSpare := s.model, 0, int64(0)
+	alone := len(s.attraction.areas)+len(s.repulsion)+len(s.pod.Needs.HostPorts)+len(s.spreads) == 0
+	for i := 0; rivals < enoughChoice && (i < len(list.nodes) || list.grow()); i++ {
+		index := int(list.nodes[i])
+		if m.lacking(index, s.demand) >= 0 {
 			continue
 		}
-		if better {
-			dislikes, rivals = disliked, 0
+		n := &m.nodes[index]
+		if n.closed || (!alone && s.conflict(n).blocks()) {
+			continue
 		}
-		if spare := s.model.spare(n, s.demand); better || spare > mostSpare {
+		if spare := m.spare(index, s.demand); best == nil || spare > mostSpare {
 			best, mostSpare = n, spare
 		}
-		if rivals++; rivals >= enoughChoice && dislikes == 0 {
-			break
-		}
+		rivals++
 	}
 	return best
 }

@@ -65,7 +65,7 @@ func (s *search) spreadOf(rule *spreadRule) spread {
 	state := spread{topology: rule.topology, count: s.countPeers(rule)}
 	seen := rule.newArea()
 	fewest, domains := int32(math.MaxInt32), int32(0)
-	for i := range s.model.nodes {
+	for i := 0; i < len(s.model.nodes) && fewest > 0 && int(domains) < rule.size; i++ {
 		if n := &s.model.nodes[i]; !seen.contains(n) && s.includes(rule, n) {
 			seen.add(n)
 			fewest = min(fewest, state.count[rule.domain[i]])
@@ -90,13 +90,9 @@ func (s *search) countPeers(rule *spreadRule) []int32 {
 	if rule.selector == nil || len(rule.selector.MatchLabels)+len(rule.selector.MatchExpressions) == 0 {
 		return count
 	}
-	for _, other := range s.model.candidates(s.pod.Namespace, rule.selector) {
-		if other.Namespace != s.pod.Namespace || !selects(rule.selector, other.Labels) {
-			continue
-		}
+	for _, at := range s.model.selected(s.pod.Namespace, rule.selector) {
 		// Peers that wait for the drained node are not back until it is, so they
 		// cannot even out the spread for a pod that looks for another node.
-		at := s.model.spotOf(other)
 		if s.sees(at) && at.presence != leaving && at != (spot{s.drained, waiting}) && s.includes(rule, at.node) {
 			count[rule.domain[at.node.index]]++
 		}

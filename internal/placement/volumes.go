@@ -1,7 +1,6 @@
 package placement
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -60,7 +59,11 @@ func (m *Model) reachOf(v *fleet.Volume) *nodeTest {
 	if v.Affinity == nil && !zonal {
 		return nil
 	}
-	return m.sharedTest(fmt.Sprintf("volume %q %s", zones, v.Affinity), func() func(*fleet.Node) bool {
+	key := make(description, 0, 256).with("volume").withSelector(v.Affinity)
+	for _, values := range zones {
+		key = key.with(values...)
+	}
+	return m.sharedTest(key, func() func(*fleet.Node) bool {
 		if v.Affinity == nil {
 			return zones.admit
 		}

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
@@ -51,9 +50,7 @@ func (p *pass) objection(m *member, tenants []lifecycle.Tenant) (hope, *api.Wait
 			return h, wait
 		}
 	}
-	doomed := func(pod *fleet.Pod) bool {
-		return slices.ContainsFunc(p.draining, func(other *member) bool { return other.node.Name == pod.Node })
-	}
+	doomed := func(pod *fleet.Pod) bool { return p.drained[pod.Node] }
 	for _, t := range tenants {
 		// Where there is a budget, that says how many of a workload's pods may be on their way.
 		if wait := p.unsteady[p.Fleet.WorkloadOf(t.Pod).UID]; wait != nil && t.Budget == nil && t.Pod.Ready && m.back == nil {
@@ -67,7 +64,7 @@ func (p *pass) objection(m *member, tenants []lifecycle.Tenant) (hope, *api.Wait
 		}
 	}
 	// A drain that only queues behind others keeps a node cordoned and runs down its own deadline.
-	if f := p.forecast(m); f.delay > m.pool.DrainTimeout/4 && p.outlookOf(f.cause).queued > 0 {
+	if f := p.forecastOf(nil, p.tenantsOf(m)); f.delay > m.pool.DrainTimeout/4 && p.outlookOf(f.cause).queued > 0 {
 		return blocked, reserved(f.cause)
 	}
 	return moving, nil

@@ -124,6 +124,11 @@ func (p *pass) placeDrains() {
 		if len(m.tenants) > 0 {
 			m.tenants, _ = p.place(p.room(), m)
 		}
+		for _, t := range m.tenants {
+			if t.Spends() {
+				p.outlooks[p.Fleet.CoverOf(t.Budget)].charge(t)
+			}
+		}
 	}
 }
 
@@ -155,10 +160,10 @@ func (p *pass) unborn() []*fleet.Pod {
 	missing := map[types.UID]int{}
 	for _, m := range p.draining {
 		for _, t := range m.tenants {
-			uid := p.Fleet.WorkloadOf(t.Pod).UID
-			if t.Fate != fleet.Leaving || uid == "" {
+			if t.Fate != fleet.Leaving || t.Pod.Owner.UID == "" {
 				continue
 			}
+			uid := p.Fleet.WorkloadOf(t.Pod).UID
 			if _, counted := missing[uid]; !counted {
 				workload := p.Workloads.Get(uid)
 				missing[uid] = workload.Replicas - count(workload.Pods, func(pod *fleet.Pod) bool { return !p.Ledger.Leaving(pod) })

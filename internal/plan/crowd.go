@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -85,10 +86,12 @@ func (pl *pool) casualties() (failed map[types.UID]*api.Wait, proven bool) {
 	return failed, false
 }
 
-// crowdTest returns what says why the nodes under way leave a member no turn. It is good until the next node starts.
-func (p *pass) crowdTest(pl *pool) func(*member) *api.Wait {
-	wave, domain := pl.waveTest(), pl.domainTest()
-	cluster, drains := p.concurrencyWaits()
+// crowdTest returns what says why the nodes under way leave a member no turn. It is good until the next node starts,
+// but whoever passes it would also do so before each of the next turns starts.
+func (p *pass) crowdTest(pl *pool) (test func(*member) *api.Wait, turns int) {
+	wave, inWave := pl.waveTest()
+	domain, inDomains := pl.domainTest()
+	cluster, drains, inCluster := p.concurrencyWaits()
 	return func(m *member) *api.Wait {
 		switch {
 		case m.back != nil && m.claim() != nil:
@@ -101,13 +104,13 @@ func (p *pass) crowdTest(pl *pool) func(*member) *api.Wait {
 			return wave(m)
 		}
 		return domain(m)
-	}
+	}, min(inWave, inDomains, inCluster)
 }
 
-func (pl *pool) waveTest() func(*member) *api.Wait {
+func (pl *pool) waveTest() (test func(*member) *api.Wait, turns int) {
 	taken, proven := pl.casualties()
 	if proven {
-		return func(*member) *api.Wait { return nil }
+		return func(*member) *api.Wait { return nil }, math.MaxInt
 	}
 	for uid := range pl.engaged() {
 		taken[uid] = nil
@@ -118,15 +121,15 @@ func (pl *pool) waveTest() func(*member) *api.Wait {
 			return nil
 		}
 		return wait
-	}
+	}, pl.atOnce() - len(taken)
 }
 
 // concurrencyWaits says why the policy lets no node start, and why no drain for a machine that is
 // there already: while that was kept for the next window, other pools may have taken its place.
-func (p *pass) concurrencyWaits() (starts, drains *api.Wait) {
+func (p *pass) concurrencyWaits() (starts, drains *api.Wait, turns int) {
 	limit := p.policy.MaxConcurrent
 	if limit == nil {
-		return nil, nil
+		return nil, nil, math.MaxInt
 	}
 	nodes := map[types.UID]string{}
 	for _, pl := range p.pools {
@@ -144,17 +147,18 @@ func (p *pass) concurrencyWaits() (starts, drains *api.Wait) {
 	if len(nodes) >= int(*limit) {
 		starts = wait
 	}
-	if count(p.nodes, func(n *node) bool {
+	working := count(p.nodes, func(n *node) bool {
 		return n.order == nil && (n.underWay() || slices.ContainsFunc(n.members, func(m *member) bool { return m.starting }))
-	}) >= int(*limit) {
+	})
+	if working >= int(*limit) {
 		drains = wait
 	}
-	return starts, drains
+	return starts, drains, int(*limit) - max(len(nodes), working)
 }
 
-func (pl *pool) domainTest() func(*member) *api.Wait {
+func (pl *pool) domainTest() (test func(*member) *api.Wait, turns int) {
 	if pl.Spec.Topology == nil {
-		return func(*member) *api.Wait { return nil }
+		return func(*member) *api.Wait { return nil }, math.MaxInt
 	}
 	occupied, all := pl.occupiedDomains(), map[string]bool{}
 	for _, m := range pl.members {
@@ -162,6 +166,15 @@ func (pl *pool) domainTest() func(*member) *api.Wait {
 	}
 	share := (pl.atOnce() + len(all) - 1) / max(len(all), 1)
 	domains := slices.Sorted(maps.Keys(occupied))
+	turns = share
+	for _, nodes := range occupied {
+		if nodes < share {
+			turns = min(turns, share-nodes)
+		}
+	}
+	if pl.Spec.Topology.Mode == api.TopologyOneAtATime && len(domains) == 0 {
+		turns = 1
+	}
 	return func(m *member) *api.Wait {
 		var wait *api.Wait
 		switch own := pl.Domain(m.node.Node); {
@@ -172,5 +185,5 @@ func (pl *pool) domainTest() func(*member) *api.Wait {
 			wait = &api.Wait{Reason: api.ReasonTopology, Message: fmt.Sprintf("the domain %q has its share of %d nodes under way or kept after a failure", fleet.Text(own, 63), share)}
 		}
 		return wait
-	}
+	}, turns
 }

@@ -52,9 +52,11 @@ type pass struct {
 	// draining is in the order of the claims, which is their order of precedence.
 	draining []*member
 	model    *placement.Model
-	outlooks map[types.NamespacedName]*outlook
-	// behind holds the names of the outdated nodes that have yet to start.
-	behind map[string]bool
+	// drained holds the names of their nodes.
+	drained map[string]bool
+	// outlooks is indexed like the fleet's covers. charges counts the drains that have been added to them.
+	outlooks []outlook
+	charges  int
 	// staging holds the running stage steps that are still wanted.
 	staging map[fleet.RunKey]bool
 	// leaving and arriving hold the nodes of the open swaps.

@@ -24,7 +24,7 @@ const (
 
 // place finds room for a member's tenants.
 func (p *pass) place(model *placement.Model, m *member) ([]lifecycle.Tenant, *placement.Trial) {
-	tenants, trial := lifecycle.Place(model, m.pool.Rollout, m.node.Node, m.tenants)
+	tenants, trial := lifecycle.Place(model, m.pool.Rollout, m.node.Node, p.tenantsOf(m))
 	if s := m.swap(); m.node.order != nil || (s != nil && s.Way != api.WayDeleteFirst) {
 		p.pin(m, tenants)
 	}
@@ -48,14 +48,14 @@ func (p *pass) pin(m *member, tenants []lifecycle.Tenant) {
 func (p *pass) roomWith(closed func(*node) bool, spare ...*fleet.Node) *placement.Model {
 	model := p.newRoom(closed, spare...)
 	for _, m := range p.draining {
-		lifecycle.Place(model, m.pool.Rollout, m.node.Node, m.tenants)
+		lifecycle.Place(model, m.pool.Rollout, m.node.Node, p.tenantsOf(m))
 	}
 	return model
 }
 
 // prospect says which pod would still have nowhere to go with a new node like the member's, however large.
 func (p *pass) prospect(m *member) (hope, *api.Wait) {
-	if h, wait := immovable(m, m.tenants); wait != nil || m.pool.Replace.KeepName {
+	if h, wait := immovable(m, p.tenantsOf(m)); wait != nil || m.pool.Replace.KeepName {
 		return h, wait
 	}
 	if _, wait := immovable(m, p.try(p.room(), m)); wait == nil {
@@ -66,7 +66,7 @@ func (p *pass) prospect(m *member) (hope, *api.Wait) {
 
 // try places a member's tenants, and keeps no room for them.
 func (p *pass) try(model *placement.Model, m *member) []lifecycle.Tenant {
-	tenants, trial := lifecycle.Place(model, m.pool.Rollout, m.node.Node, m.tenants)
+	tenants, trial := lifecycle.Place(model, m.pool.Rollout, m.node.Node, p.tenantsOf(m))
 	trial.Undo()
 	if m.replaces && !m.pool.Replace.KeepName {
 		p.pin(m, tenants)
@@ -144,7 +144,7 @@ func (p *pass) usable(n *node) fleet.Resources {
 
 // homeless counts the member's pods for which a model has no node.
 func (p *pass) homeless(model *placement.Model, m *member) int {
-	_, trial := lifecycle.Place(model, m.pool.Rollout, m.node.Node, m.tenants)
+	_, trial := lifecycle.Place(model, m.pool.Rollout, m.node.Node, p.tenantsOf(m))
 	defer trial.Undo()
 	return count(trial.Results, func(r placement.Result) bool { return r.Verdict == placement.NoRoom || r.Verdict == placement.Bound })
 }
@@ -166,11 +166,11 @@ func (p *pass) shrinks(m *member) bool {
 		})
 		for _, s := range pl.swaps {
 			if s.Way == api.WayShrink && s.old != nil && !s.ended() && !s.draining() {
-				lifecycle.Place(pl.snug, pl.Rollout, s.old.node.Node, s.old.tenants)
+				lifecycle.Place(pl.snug, pl.Rollout, s.old.node.Node, p.tenantsOf(s.old))
 			}
 		}
 	}
-	_, trial := lifecycle.Place(pl.snug, pl.Rollout, m.node.Node, m.tenants)
+	_, trial := lifecycle.Place(pl.snug, pl.Rollout, m.node.Node, p.tenantsOf(m))
 	if slices.ContainsFunc(trial.Results, func(r placement.Result) bool { return r.Verdict != placement.Fits }) {
 		trial.Undo()
 		return false

@@ -119,8 +119,8 @@ func (p *pass) awaitSuccessors(pl *pool, u *api.NodeUpgrade) deferral {
 // successorProblem looks only at the pods that were created during the node's own drain.
 func (p *pass) successorProblem(u *api.NodeUpgrade, moved api.Moved) string {
 	workload, until := p.Workloads.Get(moved.UID), drainedAt(u).Add(successorLag)
-	for _, pod := range workload.Pods {
-		if !pod.Ready && !pod.Terminating() && pod.Created.After(moved.Newest.Time) && !pod.Created.After(until) {
+	for _, pod := range workload.Unready {
+		if !pod.Terminating() && pod.Created.After(moved.Newest.Time) && !pod.Created.After(until) {
 			if pod.Node == "" {
 				return pod.Ref() + ", the successor of an evicted pod, is not scheduled"
 			}

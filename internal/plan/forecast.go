@@ -19,6 +19,8 @@ const (
 
 // outlook is how a budget's allowance is expected to develop.
 type outlook struct {
+	// budget is nil until outlookAt has been asked. Only the counts are kept before that.
+	budget *fleet.Budget
 	// recovery is the time from an eviction to a ready successor.
 	recovery time.Duration
 	// grants are the times from now at which the next evictions will be granted, soonest first.
@@ -31,27 +33,26 @@ type outlook struct {
 	stuck bool
 }
 
-func (p *pass) outlookOf(b *fleet.Budget) *outlook {
-	if o := p.outlooks[b.NamespacedName]; o != nil {
-		return o
-	}
-	pods := p.Fleet.PodsUnder(b)
-	o := &outlook{recovery: recoveryOf(pods)}
-	p.outlooks[b.NamespacedName] = o
+func (p *pass) outlookOf(b *fleet.Budget) *outlook { return p.outlookAt(p.Fleet.CoverOf(b)) }
 
+func (p *pass) outlookAt(id fleet.CoverID) *outlook {
+	o := &p.outlooks[id]
+	if o.budget == nil {
+		p.lookOut(o, &p.Fleet.Covers()[id])
+	}
+	return o
+}
+
+func (p *pass) lookOut(o *outlook, cover *fleet.Cover) {
+	b := cover.Budget
+	o.budget, o.recovery = b, recoveryOf(cover.Startups)
 	allowance := p.Ledger.Allowance(b)
+	o.stuck = allowance == 0 && !slices.ContainsFunc(cover.Pods, func(pod *fleet.Pod) bool {
+		return !pod.Finished() && (p.Ledger.Leaving(pod) || !p.Clock.Reached(pod.Changed.Add(max(stuckAfter*o.recovery, stuckAtLeast))))
+	})
 	o.grants = make([]time.Duration, allowance, max(b.Capacity(), allowance))
-	o.stuck = allowance == 0
-	for _, pod := range pods {
-		if p.behind[pod.Node] {
-			o.outdated++
-		}
-		age := p.Clock.Now.Sub(pod.Changed)
-		if pod.Finished() {
-			continue
-		}
-		o.stuck = o.stuck && !p.Ledger.Leaving(pod) && p.Clock.Reached(pod.Changed.Add(max(stuckAfter*o.recovery, stuckAtLeast)))
-		if !pod.Ready && !p.Ledger.Leaving(pod) {
+	for _, pod := range cover.Unready {
+		if age := p.Clock.Now.Sub(pod.Changed); !p.Ledger.Leaving(pod) {
 			// One that is late is expected to be later still.
 			o.grants = append(o.grants, max(o.recovery-age, (age-o.recovery)/2, minRecovery/4))
 		}
@@ -61,15 +62,10 @@ func (p *pass) outlookOf(b *fleet.Budget) *outlook {
 	}
 	slices.Sort(o.grants)
 	o.grants = o.grants[:b.Capacity()]
-	for _, m := range p.draining {
-		for _, t := range m.tenants {
-			if t.Budget == b {
-				o.charge(t)
-			}
-		}
-	}
-	return o
 }
+
+// shut reports whether the budget is not expected to allow anything.
+func (o *outlook) shut() bool { return len(o.grants) == 0 || o.stuck }
 
 func (o *outlook) charge(t lifecycle.Tenant) {
 	if t.Spends() {
@@ -82,20 +78,17 @@ func (o *outlook) charge(t lifecycle.Tenant) {
 
 // grant is when the nth eviction from now, counting from 1, is expected to be granted.
 func (o *outlook) grant(n int) time.Duration {
+	if n <= len(o.grants) {
+		return o.grants[n-1]
+	}
 	return o.grants[(n-1)%len(o.grants)] + time.Duration((n-1)/len(o.grants))*o.recovery
 }
 
-func recoveryOf(pods []*fleet.Pod) time.Duration {
-	var startups []time.Duration
-	for _, pod := range pods {
-		if pod.Ready {
-			startups = append(startups, pod.Startup)
-		}
-	}
+// recoveryOf takes sorted start-up times.
+func recoveryOf(startups []time.Duration) time.Duration {
 	if len(startups) == 0 {
 		return minRecovery
 	}
-	slices.Sort(startups)
 	return min(max(startups[(len(startups)-1)/2], minRecovery), maxRecovery)
 }
 
@@ -108,19 +101,42 @@ type forecast struct {
 	chain time.Duration
 }
 
+// forecast is that of a member of the queue.
 func (p *pass) forecast(m *member) forecast {
+	if m.weighed != p.charges+1 {
+		m.expected, m.weighed = p.forecastOf(m.glance.Shares, m.glance.Others), p.charges+1
+	}
+	return m.expected
+}
+
+// forecastOf is that of some plain pods and some tenants together.
+func (p *pass) forecastOf(shares []fleet.Share, tenants []lifecycle.Tenant) forecast {
 	var f forecast
 	var now, best time.Duration
-	for _, d := range demandsOf(m.tenants) {
-		o := p.outlookOf(d.budget)
+	add := func(o *outlook, pods int) {
 		if len(o.grants) == 0 {
-			continue
+			return
 		}
-		if last := o.grant(o.queued + d.pods); last > now {
-			now, f.cause = last, d.budget
+		if last := o.grant(o.queued + pods); last > now {
+			now, f.cause = last, o.budget
 		}
-		best = max(best, time.Duration((d.pods-1)/len(o.grants))*o.recovery)
+		if pods > len(o.grants) {
+			best = max(best, time.Duration((pods-1)/len(o.grants))*o.recovery)
+		}
 		f.chain = max(f.chain, time.Duration(o.outdated)*o.recovery/time.Duration(len(o.grants)))
+	}
+	for _, share := range shares {
+		if share.Plain > 0 {
+			add(p.outlookAt(share.Cover), int(share.Plain))
+		}
+	}
+	// More pods of one budget take no less time, so its second mention overrules the first.
+	for _, d := range demandsOf(tenants) {
+		id := p.Fleet.CoverOf(d.budget)
+		if i := slices.IndexFunc(shares, func(s fleet.Share) bool { return s.Cover == id }); i >= 0 {
+			d.pods += int(shares[i].Plain)
+		}
+		add(p.outlookAt(id), d.pods)
 	}
 	f.delay = now - best
 	return f
@@ -136,7 +152,7 @@ type demand struct {
 }
 
 func demandsOf(tenants []lifecycle.Tenant) []demand {
-	var demands []demand
+	demands := make([]demand, 0, len(tenants))
 	for _, t := range tenants {
 		if !t.Spends() {
 			continue

@@ -21,7 +21,7 @@ func (p *pass) borrow(pl *pool) (hope, *api.Wait) {
 		return moving, nil
 	}
 	h, wait := moving, &api.Wait{Reason: api.ReasonProvisioning, Message: "the machines that are borrowed as room are not usable yet"}
-	models := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { _, wait := immovable(m, m.tenants); return wait != nil })
+	models := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { _, wait := immovable(m, m.glance.Others); return wait != nil })
 	short := min(pl.surge-pl.surgeUsed(), len(models)-len(pl.loans()))
 	if spent := pl.wasteful("", patience*pl.surge); spent != nil {
 		h, wait, short = shelved, spent, 0

@@ -32,13 +32,19 @@ func (p *pass) rankOf(m *member) rank {
 	switch {
 	case p.Pending.Engine.Host.Is(m.node.Node):
 		return rankOwn
-	case len(m.tenants) == 0:
+	case m.glance.Size() == 0:
 		return rankEmpty
 	case p.timedOut(m):
 		return rankTimedOut
 	}
-	r := rankOrdinary
-	for _, t := range m.tenants {
+	r, tenants := rankOrdinary, m.glance.Others
+	for _, share := range m.glance.Shares {
+		// Only a budget that is shut makes a plain pod worth a look.
+		if share.Plain > 0 && p.outlookAt(share.Cover).shut() {
+			tenants = p.tenantsOf(m)
+		}
+	}
+	for _, t := range tenants {
 		if !p.GetsStandIn(m.pool.Rollout, t) {
 			r = max(r, p.tenantRank(t))
 		}
@@ -52,7 +58,7 @@ func (p *pass) timedOut(m *member) bool {
 	if u == nil || u.Status.Phase != api.UpgradeCancelled || u.Status.Cause == nil || u.Status.Cause.Reason != api.ReasonDrainTimeout {
 		return false
 	}
-	return !slices.ContainsFunc(m.tenants, func(t lifecycle.Tenant) bool {
+	return !slices.ContainsFunc(p.tenantsOf(m), func(t lifecycle.Tenant) bool {
 		return t.Budget != nil && t.Budget.Ref() == u.Status.Cause.Object && p.Ledger.Allowance(t.Budget) > 0
 	})
 }
@@ -69,7 +75,7 @@ func (p *pass) tenantRank(t lifecycle.Tenant) rank {
 		return rankOrdinary
 	case t.Budget.Capacity() == 0 && p.Manager(t) == "":
 		return rankHopeless
-	case t.Budget.Capacity() == 0 || p.outlookOf(t.Budget).stuck:
+	case p.outlookOf(t.Budget).shut():
 		return rankUncertain
 	}
 	return rankOrdinary
@@ -78,27 +84,72 @@ func (p *pass) tenantRank(t lifecycle.Tenant) rank {
 // chainWeight is how many seconds of a long chain are worth one second of waiting in a slot.
 const chainWeight = 8
 
+// priority is where a member belongs in the queue.
+type priority struct {
+	*member
+	// chosen, leased, ordinary and available are the member's, as order reads them.
+	chosen, leased, ordinary, available bool
+	cost                                time.Duration
+	tenants                             int
+	// place is where it was, which settles ties, and charges are the pass's at that time.
+	place, charges int
+}
+
+func (p *pass) priorityOf(m *member, place int) priority {
+	f := p.forecast(m)
+	return priority{m, m.swap() != nil, m.node.holdsLease, m.ordinary(), m.node.Available(), f.delay - f.chain/chainWeight, m.glance.Size(), place, p.charges}
+}
+
+func comparePriorities(a, b *priority) int {
+	switch {
+	// One whose replacement has begun, or whose Lease is taken, has been chosen already.
+	case a.chosen != b.chosen:
+		return compareBool(b.chosen, a.chosen)
+	case a.leased != b.leased:
+		return compareBool(b.leased, a.leased)
+	case a.ordinary != b.ordinary:
+		return compareBool(a.ordinary, b.ordinary)
+	case compareLeaders(a.member, b.member) != 0:
+		return compareLeaders(a.member, b.member)
+	}
+	return cmp.Or(
+		cmp.Compare(a.rank, b.rank),
+		// One that is out of service already uses a slot, and frees it when it is done.
+		compareBool(a.available, b.available),
+		cmp.Compare(a.cost, b.cost),
+		// Pods of the first nodes can only go to outdated ones, so these should be few.
+		cmp.Compare(a.tenants, b.tenants),
+		cmp.Compare(a.place, b.place),
+	)
+}
+
 // order sorts members by which should start next: those whose pods the budgets
 // can release now and, among them, those on the longest remaining chain.
 func (p *pass) order(members []*member) {
-	costs := make(map[*member]time.Duration, len(members))
-	for _, m := range members {
-		f := p.forecast(m)
-		costs[m] = f.delay - f.chain/chainWeight
+	for i, m := range members {
+		m.priority = p.priorityOf(m, i)
 	}
-	slices.SortStableFunc(members, func(a, b *member) int {
-		return cmp.Or(
-			// One whose replacement has begun, or whose Lease is taken, has been chosen already.
-			compareBool(a.swap() == nil, b.swap() == nil),
-			compareBool(!a.node.holdsLease, !b.node.holdsLease),
-			compareBool(a.ordinary(), b.ordinary()),
-			compareLeaders(a, b),
-			cmp.Compare(a.rank, b.rank),
-			// One that is out of service already uses a slot, and frees it when it is done.
-			compareBool(a.node.Available(), b.node.Available()),
-			cmp.Compare(costs[a], costs[b]),
-			// Pods of the first nodes can only go to outdated ones, so these should be few.
-			cmp.Compare(len(a.tenants), len(b.tenants)),
-		)
-	})
+	slices.SortFunc(members, compareMembers)
+}
+
+func compareMembers(a, b *member) int { return comparePriorities(&a.priority, &b.priority) }
+
+// reordered is how many members at the front of a long queue are weighed again at a time.
+const reordered = 64
+
+// reorder brings the best member to the front of a queue that was in order before the latest starts.
+// A start makes no other node cheaper, so one that is in front by its present cost is the best.
+func (p *pass) reorder(members []*member) {
+	for len(members) > 0 && members[0].priority.charges != p.charges {
+		front := slices.Clone(members[:min(len(members), reordered)])
+		p.order(front)
+		merged, rest := members[:0], members[len(front):]
+		for _, m := range front {
+			ahead := 0
+			if len(rest) > 0 && compareMembers(rest[0], m) < 0 {
+				ahead, _ = slices.BinarySearchFunc(rest, m, compareMembers)
+			}
+			merged, rest = append(append(merged, rest[:ahead]...), m), rest[ahead:]
+		}
+	}
 }

@@ -100,7 +100,9 @@ type node struct {
 	order *order
 	// retired means that it is to be deleted.
 	retired bool
-	weight  int32
+	// behind means that it is outdated and has yet to start.
+	behind bool
+	weight int32
 	// leased says who else is working on it. leaseFor is the member that is about to, and holdsLease that Refit has a Lease on it.
 	leased     *api.Wait
 	leaseFor   *member
@@ -134,7 +136,13 @@ type member struct {
 	reading  lifecycle.Reading
 	standing fleet.Standing
 	detail   string
-	tenants  []lifecycle.Tenant
+	// tenants are known of a member that is draining. One in the queue has a glance, and tenantsOf gives the rest.
+	tenants []lifecycle.Tenant
+	glance  lifecycle.Glance
+	// expected is its forecast, for as long as weighed is one more than the pass's charges.
+	expected forecast
+	weighed  int
+	priority priority
 	rank     rank
 	staged   bool
 	// entry is the provider's word on it.
@@ -164,8 +172,9 @@ type member struct {
 func newPass(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *pass {
 	p := &pass{
 		World:    lifecycle.NewWorld(f, pending, now),
-		outlooks: map[types.NamespacedName]*outlook{},
-		behind:   map[string]bool{},
+		nodes:    make([]*node, 0, len(f.Nodes())),
+		drained:  map[string]bool{},
+		outlooks: make([]outlook, len(f.Covers())),
 		staging:  map[fleet.RunKey]bool{},
 		leaving:  map[types.UID]*swap{},
 		arriving: map[types.UID]*order{},
@@ -244,7 +253,7 @@ func (p *pass) addNode(seen *fleet.Node) {
 		if owns {
 			n.owner = m
 			if n.Claim.Phase == api.UpgradeDraining {
-				p.draining = append(p.draining, m)
+				p.draining, p.drained[n.Name] = append(p.draining, m), true
 			}
 		}
 	}

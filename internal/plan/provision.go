@@ -37,11 +37,14 @@ func (p *pass) provision(pl *pool) {
 			p.chargeBudgets(p.Survey(pl.Rollout, m.node.Node, p.Fleet.PodsOn(m.node.Name)))
 		}
 	}
+	if free > 0 {
+		p.order(queue)
+	}
 	for ; free > 0 && len(queue) > 0; free-- {
 		queue = p.provisionBest(pl, queue)
 	}
 	for _, m := range queue {
-		if h, wait := immovable(m, m.tenants); wait != nil {
+		if h, wait := immovable(m, m.glance.Others); wait != nil {
 			m.await(h, wait)
 		} else {
 			m.await(blocked, &api.Wait{Reason: api.ReasonNoSurge, Object: "noderollout " + pl.Name,
@@ -52,8 +55,9 @@ func (p *pass) provision(pl *pool) {
 
 // provisionBest begins at most one swap and returns the members that have not been weighed since.
 func (p *pass) provisionBest(pl *pool, queue []*member) []*member {
-	p.order(queue)
-	busy, crowded := pl.busy(), p.crowdTest(pl)
+	p.reorder(queue)
+	busy := pl.busy()
+	crowded, _ := p.crowdTest(pl)
 	for i, m := range queue {
 		if wait := crowded(m); wait != nil {
 			m.await(blocked, wait)
@@ -72,7 +76,7 @@ func (p *pass) provisionBest(pl *pool, queue []*member) []*member {
 			way = api.WayShrink
 		}
 		m.await(moving, nil)
-		p.chargeBudgets(m.tenants)
+		p.chargeBudgets(p.tenantsOf(m))
 		m.provisioning = true
 		p.openSwap(m, way)
 		return queue[i+1:]
@@ -158,7 +162,7 @@ func (p *pass) screenSwap(m *member) {
 		m.await(h, wait)
 		return
 	}
-	m.tenants = p.Survey(m.pool.Rollout, m.node.Node, p.Fleet.PodsOn(m.node.Name))
+	p.glance(m)
 	if p.enlarge(m) {
 		m.await(s.voice.hope, s.voice.wait)
 		return

@@ -90,7 +90,8 @@ func (p *pass) screenRollback(m *member) bool {
 		m.await(h, wait)
 		return true
 	}
-	m.replaces, m.tenants = false, p.Survey(m.pool.Rollout, m.node.Node, p.Fleet.PodsOn(m.node.Name))
+	m.replaces = false
+	p.glance(m)
 	m.staged, m.rank = true, p.rankOf(m)
 	m.pool.queue = append(m.pool.queue, m)
 	return true

@@ -54,7 +54,7 @@ func (p *pass) screen(pl *pool) {
 				m.await(h, wait)
 				continue
 			}
-			m.tenants = p.Survey(pl.Rollout, n.Node, p.Fleet.PodsOn(n.Name))
+			p.glance(m)
 			m.staged, m.rank = m.isStaged(), p.rankOf(m)
 			pl.queue = append(pl.queue, m)
 		case m.claim() != nil && !n.busy:
@@ -62,6 +62,17 @@ func (p *pass) screen(pl *pool) {
 			m.await(moving, nil)
 		}
 	}
+}
+
+// glance takes one at a member that is about to join the queue.
+func (p *pass) glance(m *member) { m.glance, m.tenants = p.Glance(m.pool.Rollout, m.node.Node), nil }
+
+// tenantsOf surveys a member of the queue when all of its tenants are first needed.
+func (p *pass) tenantsOf(m *member) []lifecycle.Tenant {
+	if m.tenants == nil && m.glance.Size() > 0 {
+		m.tenants = p.Survey(m.pool.Rollout, m.node.Node, p.Fleet.PodsOn(m.node.Name))
+	}
+	return m.tenants
 }
 
 // obstacle says why a member cannot join the queue. It is nil for one that is done.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -99,6 +100,15 @@ func (s *slots) full(m *member, kept int) *api.Wait {
 		return s.waits[pl]
 	}
 	return nil
+}
+
+// least is how many slots are sure to be free in each pool that full has looked at. A start takes at most one.
+func (s *slots) least() int {
+	free := math.MaxInt32
+	for pl, u := range s.used {
+		free = min(free, pl.limit+u.spare-max(u.down, u.working))
+	}
+	return free
 }
 
 func (pl *pool) noSlot() *api.Wait {

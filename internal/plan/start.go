@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -34,7 +35,7 @@ func (p *pass) start(pl *pool) {
 	for _, m := range queue {
 		object := fleet.Named(fleet.NodeKind, m.node.Name)
 		writable, refusal := p.writable(object)
-		switch h, wait := immovable(m, m.tenants); {
+		switch h, wait := immovable(m, m.glance.Others); {
 		case !writable && p.Pending.Writes[object].Failures >= patience:
 			// Between its tries, a node that cannot be cordoned leaves the slot to others.
 			m.await(blocked, refusal)
@@ -55,20 +56,41 @@ func (p *pass) start(pl *pool) {
 		// With no upgraded node to steer them to, a drain's pods would fill the empty ones.
 		kept = pl.limit
 	}
-	for len(ready) > 0 {
-		ready, coming = p.startBest(pl, ready, coming, kept)
+	l := &line{ready: ready, coming: coming, kept: kept, steered: sync.OnceValue(func() bool { return p.steered(pl) }), surveyed: sync.OnceValue(func() bool { return p.surveyed(pl) })}
+	p.weedOut(pl, l)
+	for p.order(l.ready); len(l.ready) > 0; p.reorder(l.ready) {
+		if p.startBest(pl, l); l.headroom <= 0 {
+			p.weedOut(pl, l)
+		}
 	}
 }
 
-// startBest starts at most one node and returns those that have not been weighed since.
-func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*member, rank) {
-	free, crowded := newSlots(nil), p.crowdTest(pl)
-	ready = slices.DeleteFunc(ready, func(m *member) bool {
+// line is the part of a pool's queue that could start now.
+type line struct {
+	ready  []*member
+	coming rank
+	kept   int
+	// headroom is how many nodes can start before weedOut may find another that cannot.
+	headroom int
+	busy     bool
+	// No start changes these. staging is filled on demand.
+	steered, surveyed func() bool
+	staging           []staging
+}
+
+// weedOut takes out the members that have no slot or no turn.
+func (p *pass) weedOut(pl *pool, l *line) {
+	if len(l.ready) == 0 {
+		return
+	}
+	free := newSlots(nil)
+	crowded, turns := p.crowdTest(pl)
+	l.ready = slices.DeleteFunc(l.ready, func(m *member) bool {
 		wait := free.full(m, 0)
 		if wait == nil {
 			wait = crowded(m)
 		}
-		if wait == nil && m.rank != rankEmpty && kept > 0 && free.full(m, kept) != nil {
+		if wait == nil && m.rank != rankEmpty && l.kept > 0 && free.full(m, l.kept) != nil {
 			wait = &api.Wait{Reason: api.ReasonGoesLater, Message: "an empty node goes first, and is being staged"}
 		}
 		if wait != nil {
@@ -76,18 +98,22 @@ func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*m
 		}
 		return wait != nil
 	})
-	p.order(ready)
-	busy := pl.busy() || slices.ContainsFunc(pl.members, func(m *member) bool { return m.node.underWay() && m.hope != overdue })
-	for i, m := range ready {
-		if m.swap() == nil && m.rank == rankOwn && (busy || p.othersMove(m)) {
+	l.headroom = min(turns, free.least()-l.kept)
+}
+
+// startBest starts at most one node, and leaves those in the line that have not been weighed since.
+func (p *pass) startBest(pl *pool, l *line) {
+	l.busy = l.busy || pl.busy() || slices.ContainsFunc(pl.members, func(m *member) bool { return m.node.underWay() && m.hope != overdue })
+	for i, m := range l.ready {
+		if m.swap() == nil && m.rank == rankOwn && (l.busy || p.othersMove(m)) {
 			m.await(moving, later(m))
 			continue
 		}
-		if m.swap() == nil && m.rank > rankOrdinary && coming < m.rank {
+		if m.swap() == nil && m.rank > rankOrdinary && l.coming < m.rank {
 			m.await(blocked, later(m))
 			continue
 		}
-		if p.betterSoon(m) {
+		if p.betterSoon(m, l) {
 			m.await(moving, &api.Wait{Reason: api.ReasonGoesLater, Message: "its drain would wait for a budget, and a node whose drain would not is nearly staged"})
 			continue
 		}
@@ -98,30 +124,48 @@ func (p *pass) startBest(pl *pool, ready []*member, coming rank, kept int) ([]*m
 		tenants, _, h, wait := p.admit(m)
 		if wait != nil {
 			m.await(h, wait)
-			if busy || h == moving {
-				coming = min(coming, m.rank)
+			if l.busy || h == moving {
+				l.coming = min(l.coming, m.rank)
 			}
 			continue
 		}
-		p.begin(m, tenants)
-		return ready[i+1:], coming
+		p.begin(m, tenants, l)
+		l.ready, l.headroom = l.ready[i+1:], l.headroom-1
+		return
 	}
-	return nil, coming
+	l.ready = nil
 }
 
 // betterSoon reports whether a node that is being staged would be drained before the member, although it
 // starts later. Its staging is taken to last about as long as the member's own did.
-func (p *pass) betterSoon(m *member) bool {
+func (p *pass) betterSoon(m *member, l *line) bool {
 	u := m.latest()
 	if u == nil || !entered(u, api.UpgradeStaged) || !m.ordinary() || len(p.staging) == 0 {
 		return false
 	}
 	delay, takes := p.forecast(m).delay, fleet.EnteredAt(u, api.UpgradeStaged).Sub(fleet.EnteredAt(u, api.UpgradeStaging))
-	return delay > 0 && slices.ContainsFunc(m.pool.queue, func(other *member) bool {
-		key := other.key(api.StepStage)
-		due := p.Pending.Runs[key].Started.Add(takes + takes/4)
-		return p.staging[key] && other.rank <= m.rank && !p.Clock.Reached(due) && due.Sub(p.Clock.Now)+p.forecast(other).delay < delay
+	if delay > 0 && l.staging == nil {
+		l.staging = []staging{}
+		for _, other := range m.pool.queue {
+			if key := other.key(api.StepStage); p.staging[key] {
+				l.staging = append(l.staging, staging{other, p.Pending.Runs[key].Started})
+			}
+		}
+	}
+	return delay > 0 && slices.ContainsFunc(l.staging, func(other staging) bool {
+		due := other.since.Add(takes + takes/4)
+		if other.rank > m.rank || p.Clock.Reached(due) {
+			return false
+		}
+		wait := due.Sub(p.Clock.Now)
+		return wait < delay && wait+p.forecast(other.member).delay < delay
 	})
+}
+
+// staging is a member whose stage step runs.
+type staging struct {
+	*member
+	since time.Time
 }
 
 // againstDrain says why a member that has a slot must not be drained, its pods aside.
@@ -184,7 +228,7 @@ func later(m *member) *api.Wait {
 }
 
 // begin gives a member a slot, and claims its node once all is set for that.
-func (p *pass) begin(m *member, tenants []lifecycle.Tenant) {
+func (p *pass) begin(m *member, tenants []lifecycle.Tenant, l *line) {
 	n, pl := m.node, m.pool
 	for _, other := range n.members {
 		other.starting = true
@@ -197,7 +241,7 @@ func (p *pass) begin(m *member, tenants []lifecycle.Tenant) {
 	switch s := m.swap(); {
 	case p.Pending.Engine.Explains:
 	case s != nil:
-		if p.cleared(pl) && !n.busy && p.isStored(s) && p.steered(pl) {
+		if p.cleared(pl) && !n.busy && p.isStored(s) && l.steered() {
 			n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record, api.PurposeRemove, tenants))
 		}
 	case m.replaces && p.shrinks(m):
@@ -206,7 +250,7 @@ func (p *pass) begin(m *member, tenants []lifecycle.Tenant) {
 		p.openSwap(m, api.WayDeleteFirst)
 	case !m.reading.Fresh(p.Clock.Now):
 		p.readVersion(m, true)
-	case p.cleared(pl) && pl.Guarded() && p.takeLeases(m) && !n.busy && p.steered(pl) && p.surveyed(pl):
+	case p.cleared(pl) && pl.Guarded() && p.takeLeases(m) && !n.busy && l.steered() && l.surveyed():
 		n.wear(p.Begin(pl.Rollout, n.Node, m.attempt(), m.reading.Have, tenants))
 	}
 }
@@ -216,10 +260,11 @@ func (p *pass) charge(m *member, tenants []lifecycle.Tenant) {
 	if p.chargeBudgets(tenants); m.pool.Drain.Mode == api.DrainNone {
 		p.Ledger.Stay(m.node.Node)
 	}
-	m.tenants, p.draining = tenants, append(p.draining, m)
+	m.tenants, p.draining, p.drained[m.node.Name] = tenants, append(p.draining, m), true
 }
 
 func (p *pass) chargeBudgets(tenants []lifecycle.Tenant) {
+	p.charges++
 	for _, t := range tenants {
 		if t.Budget != nil {
 			o := p.outlookOf(t.Budget)

@@ -18,6 +18,12 @@ const (
 
 // readVersions finds where each member stands, and runs the version step where that is due.
 func (p *pass) readVersions(pl *pool) {
+	type comparison struct {
+		standing fleet.Standing
+		detail   string
+	}
+	// A pool has few different versions.
+	compared := map[api.Facts]comparison{}
 	for _, m := range pl.members {
 		c := m.claim()
 		wanted := fleet.NeedsStep(pl.Want) || (c != nil && fleet.NeedsStep(c.Target))
@@ -33,12 +39,20 @@ func (p *pass) readVersions(pl *pool) {
 				m.reading.Tell(m.stored())
 			}
 		}
-		m.standing, m.detail = fleet.Compare(m.reading.Have, pl.Want)
+		found, known := compared[m.reading.Have]
+		if !known {
+			found.standing, found.detail = fleet.Compare(m.reading.Have, pl.Want)
+			compared[m.reading.Have] = found
+		}
+		m.standing, m.detail = found.standing, found.detail
 		if p.assess(m); pl.Unresolved() {
 			m.standing = fleet.Unread
 		}
-		if m.standing != fleet.AtTarget && c == nil {
-			p.behind[m.node.Name] = true
+		if m.standing != fleet.AtTarget && c == nil && !m.node.behind {
+			m.node.behind = true
+			for _, share := range p.Fleet.LoadOf(m.node.Name).Shares {
+				p.outlooks[share.Cover].outdated += int(share.Pods)
+			}
 		}
 	}
 }

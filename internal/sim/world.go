@@ -60,6 +60,9 @@ type world struct {
 	wake     time.Time
 	verdicts []plan.Verdict
 	spent    int64
+	// watch may see each decision, and abandon the run.
+	watch     func(Moment) bool
+	abandoned bool
 
 	// active are the rollouts that run, and complete when each became so.
 	active   []string
@@ -147,6 +150,9 @@ func (w *world) settle() {
 		d := plan.Decide(w.fleet, w.pending, w.now)
 		w.spent += w.size()
 		w.wake, w.verdicts = d.Wake, d.Verdicts
+		if w.abandoned = w.watch != nil && !w.watch(Moment{w.fleet, w.pending, w.now, d}); w.abandoned {
+			return
+		}
 		if !w.perform(d) && (len(w.events) == 0 || w.events[0].at.After(w.now)) {
 			break
 		}
