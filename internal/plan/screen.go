@@ -169,6 +169,10 @@ func (m *member) offLimitsHope() hope {
 
 // awaitVersion handles the third answer of the version step: neither "current" nor "outdated".
 func (p *pass) awaitVersion(m *member) (hope, *api.Wait) {
+	if owner := m.node.owner; owner != nil && owner != m && m.node.underWay() {
+		// The step is not run until that rollout has finished with the node.
+		return p.rivalry(m)
+	}
 	run, wait := m.reading.Run, m.reading.Unknown()
 	if run.Misses > 0 {
 		p.notePending(m, wait, &run.Result)
