@@ -140,7 +140,7 @@ func (p *pass) drainArrival(o *order) {
 			report(blocked, m.wait)
 		}
 		return
-	case n.busy || n.claim != nil || !p.isStored(s):
+	case n.claim != nil:
 		return
 	}
 	if wait := p.keepsArrival(m); wait != nil {
@@ -165,7 +165,8 @@ func (p *pass) drainArrival(o *order) {
 		return
 	}
 	p.charge(m, tenants)
-	if !p.Pending.Engine.Explains {
+	// Only now can the record be compared, since it also holds what the swap is stuck on.
+	if !p.Pending.Engine.Explains && !n.busy && p.isStored(s) {
 		n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record, api.PurposeReturn, nil))
 	}
 }
