@@ -29,9 +29,13 @@ const (
 var errLeaseLost = errors.New("the Lease was lost")
 
 func (e *engine) writeNode(w plan.NodeWrite) {
-	decided, patch := time.Now(), kube.NodePatch(w.Node, w.Face, w.Node.ResourceVersion)
+	decided, patch, nodes := time.Now(), kube.NodePatch(w.Node, w.Face, w.Node.ResourceVersion), e.writer.Core.CoreV1().Nodes()
 	e.write(fleet.Named(fleet.NodeKind, w.Node.Name), fleet.Write{Node: w.Node.Wearing(w.Face)}, w.Urgent, func() outcome {
-		node, err := e.settle(w, patch)
+		node, err := settle(e, w.Urgent, func(ctx context.Context) (*corev1.Node, error) {
+			return nodes.Patch(ctx, w.Node.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kube.FieldManager})
+		}, func(ctx context.Context) (*corev1.Node, error) {
+			return nodes.Get(ctx, w.Node.Name, metav1.GetOptions{})
+		})
 		if node == nil {
 			return outcome{err: err}
 		}
@@ -44,29 +48,24 @@ func (e *engine) writeNode(w plan.NodeWrite) {
 	})
 }
 
-// settle patches a node and returns it as it is afterwards, whether the patch
-// was stored or not. A claim whose reply was lost may still land, so it stays in
-// flight, and keeps its slot, until the server has given a definite answer.
+// settle sends a write and returns the object as it is afterwards, whether the write
+// was stored or not. A claim or an order whose reply was lost may still land, so it stays
+// in flight, and keeps its slot or its surge, until the server has given a definite answer.
 // Sending it again is safe because it is conditional.
-func (e *engine) settle(w plan.NodeWrite, patch []byte) (*corev1.Node, error) {
-	nodes := e.writer.Core.CoreV1().Nodes()
+func settle[T any](e *engine, urgent bool, send, get func(context.Context) (*T, error)) (*T, error) {
 	for unsure := false; ; unsure = true {
-		node, err := request(e, func(ctx context.Context) (*corev1.Node, error) {
-			return nodes.Patch(ctx, w.Node.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kube.FieldManager})
-		})
+		object, err := request(e, send)
 		// A refusal says nothing of an earlier try.
-		if apierrors.IsConflict(err) || (unsure && refused(err)) {
-			node, err = request(e, func(ctx context.Context) (*corev1.Node, error) {
-				return nodes.Get(ctx, w.Node.Name, metav1.GetOptions{})
-			})
+		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || (unsure && refused(err)) {
+			object, err = request(e, get)
 		}
 		switch {
 		case err == nil:
-			return node, nil
+			return object, nil
 		case apierrors.IsNotFound(err):
 			time.Sleep(conflictPause)
 			return nil, nil
-		case !w.Urgent || (!unsure && refused(err)):
+		case !urgent || (!unsure && refused(err)):
 			return nil, err
 		}
 		select {

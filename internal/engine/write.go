@@ -91,19 +91,40 @@ func conditional[T runtime.Object](e *engine, send func(context.Context) (T, err
 	return outcome{err: err}
 }
 
+// openSwap writes the record with which a swap begins. If that were stored unseen, another node would get its surge too.
+func (e *engine) openSwap(before, u *api.NodeUpgrade) outcome {
+	upgrades := e.writer.Upgrades
+	stored, err := settle(e, true, func(ctx context.Context) (*api.NodeUpgrade, error) {
+		return e.putRecord(ctx, u)
+	}, func(ctx context.Context) (*api.NodeUpgrade, error) {
+		return upgrades.Get(ctx, u.Name, metav1.GetOptions{})
+	})
+	if stored == nil {
+		return outcome{err: err}
+	}
+	e.tell(news.OfUpgrade(before, stored))
+	return outcome{object: stored}
+}
+
+func (e *engine) putRecord(ctx context.Context, u *api.NodeUpgrade) (*api.NodeUpgrade, error) {
+	// The encoder sets the kind on what it is given, and the loop still reads u.
+	if u = u.DeepCopy(); u.ResourceVersion == "" {
+		return e.writer.Upgrades.Create(ctx, u, metav1.CreateOptions{FieldManager: kube.FieldManager})
+	}
+	return e.writer.Upgrades.Update(ctx, u, metav1.UpdateOptions{FieldManager: kube.FieldManager})
+}
+
 func (e *engine) writeRecord(w plan.RecordWrite) {
 	u, upgrades, before := w.Upgrade, e.writer.Upgrades, e.view.Fleet.Upgrades[w.Upgrade.Name]
 	e.write(fleet.Named(fleet.UpgradeKind, u.Name), fleet.Write{Upgrade: u}, w.Urgent, func() outcome {
+		if w.Opens {
+			return e.openSwap(before, u)
+		}
 		out := conditional(e, func(ctx context.Context) (*api.NodeUpgrade, error) {
-			// The encoder sets the kind on what it is given, and the loop still reads u.
-			switch u := u.DeepCopy(); {
-			case w.Delete:
+			if w.Delete {
 				return u, upgrades.Delete(ctx, u.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &u.ResourceVersion}})
-			case u.ResourceVersion == "":
-				return upgrades.Create(ctx, u, metav1.CreateOptions{FieldManager: kube.FieldManager})
-			default:
-				return upgrades.Update(ctx, u, metav1.UpdateOptions{FieldManager: kube.FieldManager})
 			}
+			return e.putRecord(ctx, u)
 		})
 		if w.Delete {
 			out.object = nil

@@ -96,6 +96,8 @@ type RecordWrite struct {
 	Upgrade *api.NodeUpgrade
 	Delete  bool
 	Urgent  bool
+	// Opens means that a swap begins with it, so that it must stay in flight until its outcome is known.
+	Opens bool
 }
 
 // LeaseWrite creates a maintenance Lease that has no resource version, and else updates or deletes it.

@@ -231,6 +231,7 @@ func (p *pass) writeRecord(w *RecordWrite, members ...*member) {
 			p.account(w.Upgrade)
 		}
 		w.Urgent = w.Upgrade.Status.Phase == api.UpgradeFailed || w.Upgrade.Status.Replacement != nil
+		w.Opens = fleet.Unsettled(w.Upgrade) && (stored == nil || !fleet.Unsettled(stored))
 		p.out.Records = append(p.out.Records, *w)
 	}
 }
