@@ -6,7 +6,7 @@ APP_VERSION := $(shell sed -n 's/^appVersion: //p' charts/refit/Chart.yaml)
 IMAGE ?= localhost/refit:$(APP_VERSION)
 IMAGE_FILE ?= bin/refit-image-$(ARCH).tar
 
-.PHONY: build image chart test test-unit test-providers test-realnode demo screenshot bench lint vet generate check-generated
+.PHONY: build image chart test test-unit test-providers test-realnode soak replay demo screenshot bench lint vet generate check-generated
 
 build:
 	go build -o bin/refit ./cmd/refit
@@ -33,6 +33,15 @@ test-providers:
 # Needs Linux, root and the packages that docs/testing.md lists.
 test-realnode:
 	go test -count=1 -p 1 -tags realnode -timeout 25m ./test/realnode/...
+
+# SEEDS seeds from FIRST on, on all cores. A failing one names its replay.
+FIRST ?= 0
+SEEDS ?= 100000
+soak:
+	go test -count=1 -timeout 0 ./internal/plan -run '^TestSimulation$$' -soak.first $(FIRST) -soak.seeds $(SEEDS)
+
+replay:
+	go test -count=1 ./internal/plan -v -run '^TestSimulation$$' -soak.first $(SEED) -soak.seeds 1 -soak.trace
 
 demo:
 	go run ./test/demo

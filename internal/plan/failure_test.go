@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"fmt"
 	"maps"
 	"testing"
 	"time"
@@ -145,5 +146,35 @@ func TestARefusedFinalizerIsReported(t *testing.T) {
 	w.untilPhase("pool", api.RolloutBlocked)
 	if waits := w.fleet.Rollouts["pool"].Status.Waits; waits[0].Reason != api.ReasonWriteFailed || len(w.cordoned) > 0 {
 		t.Errorf("it waits for %+v, and cordoned %v", waits, w.cordoned)
+	}
+}
+
+func TestABadImageTakesNoMoreThanOneWave(t *testing.T) {
+	for seed := range uint64(*seeds / 5) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			w := newWorld(t, seed, 6+int(seed%5))
+			w.deploy(service{name: "web", replicas: 8, allows: 2})
+			w.addRollout("pool", 1+w.random.IntN(4), nil)
+			for _, m := range w.machines {
+				m.fallsBack = true
+			}
+			w.after(time.Duration(w.random.IntN(20_000))*time.Millisecond, w.crash)
+			w.untilPhase("pool", api.RolloutHalted)
+			w.requireClean()
+			restarts := 0
+			for _, m := range w.machines {
+				restarts += m.restarts
+			}
+			if limit := w.fleet.Rollouts["pool"].Status.MaxUnavailable; restarts == 0 || restarts > int(limit) {
+				t.Errorf("%d restarts with maxUnavailable %d", restarts, limit)
+			}
+
+			for _, m := range w.machines {
+				m.fallsBack = false
+			}
+			w.editRollout("pool", func(r *api.NodeRollout) { r.Annotations[api.AnnotationRetry] = "1" })
+			w.untilPhase("pool", api.RolloutComplete)
+			w.requireClean()
+		})
 	}
 }

@@ -156,7 +156,7 @@ func TestNoMachineIsMadeForANodeThatCannotGo(t *testing.T) {
 
 func TestANodeThatIsDownForAnotherReasonCountsAgainstTheSurge(t *testing.T) {
 	w := newWorld(t, 1, 3)
-	w.sick, w.machines["n02"].version = true, "2"
+	w.machines["n02"].version = "2"
 	w.editNode("n02", func(n *fleet.Node) { n.Ready = false })
 	w.addReplacement(1, nil)
 	w.untilSettled(api.RolloutBlocked)
@@ -347,5 +347,19 @@ func TestBorrowedMachinesGiveAFullPoolRoom(t *testing.T) {
 	w.untilSettled(api.RolloutComplete)
 	if w.requirePool("222"); len(w.cloud.made) != 1 || w.fleet.Node("n00") == nil || w.machines["n00"].restarts != 1 {
 		t.Errorf("the machines %v were made, and %v removed", w.cloud.made, w.cloud.deleted)
+	}
+}
+
+func TestARolloutThatIsDeletedByForceLetsGoOfItsRecords(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.deploy(service{name: "web", replicas: 6, allows: 1, start: time.Minute})
+	w.addReplacement(1, nil)
+	w.until("a node is cordoned", func() bool { return len(w.cordoned) > 0 })
+	uid := w.fleet.Rollouts["pool"].UID
+	delete(w.fleet.Rollouts, "pool")
+	w.until("its traces are gone", func() bool { return !w.fleet.Traces("pool", uid) })
+	w.requireClean()
+	if w.requirePool("1112"); slices.Contains(w.cloud.deleted, w.cordoned[0]) {
+		t.Error("a machine was removed for a rollout that is gone")
 	}
 }

@@ -27,6 +27,15 @@ type cloud struct {
 	// made holds the node's name for each order, and like the node that each new one was modelled on.
 	made, like map[string]string
 	deleted    []string
+	// spare holds the new machines that are neither kept nor gone, and extras the nodes that have been of one and not kept.
+	spare  map[string]bool
+	extras map[types.UID]bool
+	// models holds the old node of each order, vacant those that are removed and have no successor yet, and succeeded those that have.
+	models    map[string]types.UID
+	vacant    map[types.UID]*fleet.Node
+	succeeded map[types.UID]bool
+	// stolen counts the old machines that somebody else has removed.
+	stolen int
 	// changed means that the group has temporary changes.
 	changed bool
 
@@ -42,6 +51,7 @@ type cloud struct {
 func (w *world) addReplacement(surge int, edit func(*api.NodeRollout)) {
 	size := len(w.fleet.Nodes())
 	w.cloud = &cloud{size: size, peak: size, template: "2", made: map[string]string{}, like: map[string]string{},
+		spare: map[string]bool{}, extras: map[types.UID]bool{}, models: map[string]types.UID{}, vacant: map[types.UID]*fleet.Node{}, succeeded: map[types.UID]bool{},
 		refuses: map[fleet.Verb]fleet.Reply{}, calls: map[fleet.Verb]int{}}
 	w.addRollout("pool", 1, func(r *api.NodeRollout) {
 		r.Spec.Strategy, r.Spec.MaxUnavailable, r.Spec.MaxSurge = api.StrategyReplace, nil, new(intstr.FromInt(surge))
@@ -53,14 +63,20 @@ func (w *world) addReplacement(surge int, edit func(*api.NodeRollout)) {
 	})
 }
 
+// extra reports whether a node is that of a machine which is not part of the pool's size.
+func (c *cloud) extra(states []*fleet.Node) bool {
+	return ever(states, func(n *fleet.Node) bool { return c.extras[n.UID] })
+}
+
 func withStrategy(strategy api.Strategy) func(*api.NodeRollout) {
 	return func(r *api.NodeRollout) {
 		r.Spec.Strategy, r.Spec.Target = strategy, api.Target{Versions: api.Versions{Version: "2"}}
 	}
 }
 
-func (w *world) call(pending *fleet.Pending, c plan.Call) {
-	last, started := pending.Calls[c.Key], w.now
+func (w *world) call(s *sight, c plan.Call) {
+	pending := s.pending
+	last := pending.Calls[c.Key]
 	for key, other := range pending.Calls {
 		restores := (key.Verb == fleet.VerbRestore || c.Key.Verb == fleet.VerbRestore) && key.Verb != fleet.VerbInspect && c.Key.Verb != fleet.VerbInspect
 		if other.Running && (key == c.Key || (key.ID != "" && key.ID == c.Key.ID) || restores) {
@@ -72,17 +88,25 @@ func (w *world) call(pending *fleet.Pending, c plan.Call) {
 		return strings.HasPrefix(id, fleet.AttemptID(u.Spec)) &&
 			(slices.ContainsFunc(r.Orders, func(o api.Order) bool { return o.ID == id }) || r.Removal == api.RemovalIntended)
 	}) {
-		w.t.Errorf("%v is called before its intent is stored", c.Key)
+		w.broke(6, "%v is called before its intent is stored", c.Key)
 	}
 	last.Running = true
 	pending.Calls[c.Key] = last
 	w.after(w.latency(), func() {
-		reply, inventory := w.answer(c, started)
-		pending.Calls[c.Key] = pending.Calls[c.Key].Finish(c.Tag, reply, inventory, started, w.now)
+		reply, inventory := fleet.Reply{Message: string(failedCall)}, (*fleet.Inventory)(nil)
+		if !w.strikes(failedCall) {
+			reply, inventory = w.answer(s, c)
+		} else if w.oneIn(2) {
+			w.answer(s, c)
+		}
+		if c.Key.Verb != fleet.VerbInspect {
+			w.log("refit: %s %s %s gives %+v", c.Key.Verb, c.Request.ID, c.Request.Machine.Node, reply)
+		}
+		w.onReturn(func() { pending.Calls[c.Key] = pending.Calls[c.Key].Finish(c.Tag, reply, inventory, s.at, w.now) })
 	})
 }
 
-func (w *world) answer(c plan.Call, asked time.Time) (fleet.Reply, *fleet.Inventory) {
+func (w *world) answer(s *sight, c plan.Call) (fleet.Reply, *fleet.Inventory) {
 	cloud, done := w.cloud, fleet.Reply{Progress: fleet.Done}
 	cloud.calls[c.Key.Verb]++
 	if reply, refused := cloud.refuses[c.Key.Verb]; refused {
@@ -100,19 +124,48 @@ func (w *world) answer(c plan.Call, asked time.Time) (fleet.Reply, *fleet.Invent
 		}
 		return done, inventory
 	case fleet.VerbCreate:
-		return w.create(c), nil
+		return w.create(s, c), nil
 	case fleet.VerbCancel:
-		w.terminate(cloud.made[c.Request.ID], asked)
+		if name := cloud.made[c.Request.ID]; w.machines[name] != nil && !c.Request.Named() {
+			return fleet.Reply{Progress: fleet.Underway, Machine: api.Machine{Node: name}}, nil
+		}
+		w.terminate(s, cloud.made[c.Request.ID])
 	case fleet.VerbDelete:
-		w.terminate(c.Request.Machine.Node, asked)
+		old := c.Request.Machine
+		if n := w.fleet.Node(old.Node); n != nil && n.UID == old.NodeUID && w.machines[n.Name] != nil && !s.rollouts[c.Rollout].Replace.AllowShrink {
+			cloud.vacant[n.UID] = n
+		}
+		w.terminate(s, old.Node)
 	case fleet.VerbRestore:
 		cloud.changed = false
 	case fleet.VerbKeep:
+		w.keep(cloud.made[c.Request.ID], cloud.models[c.Request.ID])
 	}
 	return done, nil
 }
 
-func (w *world) create(c plan.Call) fleet.Reply {
+func (w *world) keep(name string, old types.UID) {
+	cloud := w.cloud
+	if !cloud.spare[name] {
+		return
+	}
+	if cloud.succeeded[old] && !cloud.smaller(w.fleet.Node(name)) {
+		w.broke(6, "%s is the second machine in the place of %s", name, cloud.like[name])
+	}
+	cloud.succeeded[old] = true
+	delete(cloud.spare, name)
+	delete(cloud.vacant, old)
+	if n := w.fleet.Node(name); n != nil {
+		delete(cloud.extras, n.UID)
+	}
+}
+
+// smaller reports whether it may take several new machines to replace one.
+func (c *cloud) smaller(n *fleet.Node) bool {
+	return n != nil && n.Allocatable[corev1.ResourceCPU] < 8000
+}
+
+func (w *world) create(s *sight, c plan.Call) fleet.Reply {
 	cloud, like := w.cloud, c.Request.Like
 	name := cloud.made[c.Request.ID]
 	if name == "" {
@@ -121,13 +174,15 @@ func (w *world) create(c plan.Call) fleet.Reply {
 		}
 		m := &machine{version: cloud.template}
 		cloud.made[c.Request.ID], cloud.like[name], cloud.changed, w.machines[name] = name, like.Node, true, m
-		cloud.peak = max(cloud.peak, len(w.machines))
+		cloud.peak, cloud.spare[name], cloud.models[c.Request.ID] = max(cloud.peak, len(w.machines)), true, like.NodeUID
+		w.judgeSurge(s, c.Rollout)
 		w.after(createTime, func() {
 			if w.machines[name] != m || cloud.silent {
 				return
 			}
 			w.join(name)
-			w.machines[name], m.joined = m, w.now
+			w.log("%s joins", name)
+			w.machines[name], cloud.extras[w.fleet.Node(name).UID] = m, true
 			w.editNode(name, func(n *fleet.Node) {
 				if like.Zone != "" {
 					n.Labels[corev1.LabelTopologyZone] = like.Zone
@@ -141,47 +196,52 @@ func (w *world) create(c plan.Call) fleet.Reply {
 	return fleet.Reply{Progress: fleet.Done, Machine: api.Machine{Node: name}}
 }
 
-func (w *world) terminate(name string, asked time.Time) {
+// judgeSurge holds a new machine against those that there may be beyond the pool's size.
+func (w *world) judgeSurge(s *sight, rollout string) {
+	cloud := w.cloud
+	beyond := len(cloud.spare) - len(cloud.vacant) - cloud.stolen
+	if !slices.ContainsFunc(w.fleet.Nodes(), cloud.smaller) && w.says(s, rollout, func(r *fleet.Rollout) bool { return beyond > r.MaxSurge(cloud.peak) }) {
+		w.broke(6, "the machines %v are %d more than the pool's size", slices.Sorted(maps.Keys(cloud.spare)), beyond)
+	}
+}
+
+func (w *world) terminate(s *sight, name string) {
 	if w.machines[name] == nil {
 		return
 	}
-	// Nobody can cordon a node that joins while the call is on its way.
-	if n := w.fleet.Node(name); n != nil && (len(w.fleet.PodsOn(name)) > 0 || (!n.Unschedulable && w.machines[name].joined.Before(asked))) {
-		w.t.Errorf("%s is removed with %d pods, cordoned: %t", name, len(w.fleet.PodsOn(name)), n.Unschedulable)
+	// Nobody can drain a node that the watch has yet to show.
+	if states := w.states(s)[name]; always(states, func(*fleet.Node) bool { return true }) {
+		w.judgeEmpty(s, name)
 	}
+	delete(w.cloud.spare, name)
 	delete(w.machines, name)
 	w.cloud.deleted, w.cloud.changed = append(w.cloud.deleted, name), true
 }
 
-func (w *world) retire(n *fleet.Node) {
-	w.write(fleet.Named(fleet.NodeKind, n.Name), fleet.Write{}, func() {
+func (w *world) retire(s *sight, n *fleet.Node) {
+	w.write(s, fleet.Named(fleet.NodeKind, n.Name), fleet.Write{}, func() bool {
 		if stored := w.fleet.Node(n.Name); stored != nil && stored.UID == n.UID {
 			if w.machines[n.Name] != nil {
-				w.t.Errorf("the Node %s is deleted, and its machine runs", n.Name)
+				w.broke(6, "the Node %s is deleted, and its machine runs", n.Name)
 			}
-			w.fleet.RemoveNode(n.Name)
+			w.log("refit: the Node %s is deleted", n.Name)
+			w.removeNode(n.Name)
 		}
+		return false
 	})
 }
 
-// checkUsable holds a new cordon against the pool's size, and its surge against the order of things.
-func (w *world) checkUsable(cordoned *fleet.Node) {
-	r, usable, successor := w.fleet.Rollouts["pool"], 0, false
-	if r == nil || r.Replace.AllowShrink || !cordoned.Ready {
-		return
-	}
-	for _, n := range w.fleet.Nodes() {
-		if m := w.machines[n.Name]; n.Ready && !n.Unschedulable && m != nil && !m.away {
-			usable++
-			successor = successor || (w.cloud.like[n.Name] == cordoned.Name && n.Arrival != nil)
+// removeNode also plays the collector of its pods.
+func (w *world) removeNode(name string) {
+	w.fleet.RemoveNode(name)
+	for _, p := range slices.Clone(w.fleet.PodsOn(name)) {
+		if p.Mirror {
+			continue
 		}
-	}
-	claim := w.fleet.Node(cordoned.Name).Claim
-	if least := w.cloud.size - r.MaxUnavailable(w.cloud.size); usable < least && (claim.Purpose != api.PurposeReturn || !w.sick) {
-		w.t.Errorf("with %s cordoned, %d nodes are usable, and %d must be", cordoned.Name, usable, least)
-	}
-	if claim.Purpose == api.PurposeRemove && r.MaxSurge(1) > 0 && !successor {
-		w.t.Errorf("%s is cordoned before its replacement is usable", cordoned.Name)
+		if w.harmed = true; !p.Terminating() {
+			w.evict(p)
+		}
+		w.bury(p)
 	}
 }
 
@@ -199,7 +259,7 @@ func (w *world) requireNoLeak() {
 	w.t.Helper()
 	w.requireClean()
 	if open := w.fleet.Unsettled(); len(open) > 0 || w.cloud.changed || len(w.machines) != len(w.fleet.Nodes()) {
-		w.t.Errorf("%d records are open, the group is changed: %t, and the machines %v have %d nodes",
+		w.broke(6, "%d records are open, the group is changed: %t, and the machines %v have %d nodes",
 			len(open), w.cloud.changed, slices.Sorted(maps.Keys(w.machines)), len(w.fleet.Nodes()))
 	}
 }

@@ -4,45 +4,30 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/lifecycle"
-	"refit.dev/refit/internal/news"
 	"refit.dev/refit/internal/plan"
 )
 
-// latency is how long a request takes. It varies, so that effects land in any order.
-func (w *world) latency() time.Duration {
-	return time.Duration(1+w.random.IntN(4)) * 5 * time.Millisecond
-}
-
-func (w *world) perform(d plan.Decision) {
-	pending := w.pending
+func (w *world) perform(s *sight, d plan.Decision) {
+	pending := s.pending
 	maps.Copy(pending.NextPrune, d.NextPrune)
 	for _, n := range d.Nodes {
-		w.write(fleet.Named(fleet.NodeKind, n.Node.Name), fleet.Write{Node: n.Node.Wearing(n.Face)}, func() { w.patchNode(pending, n) })
+		w.writeNode(s, n)
 	}
 	for _, r := range d.Records {
-		w.write(fleet.Named(fleet.UpgradeKind, r.Upgrade.Name), fleet.Write{Upgrade: r.Upgrade}, func() { w.putRecord(r) })
+		w.writeRecord(s, r)
 	}
 	for _, r := range d.Rollouts {
-		w.write(r.Object(), fleet.Write{}, func() { w.patchRollout(r) })
+		w.write(s, r.Object(), fleet.Write{}, func() bool { return w.patchRollout(s, r) })
 	}
 	for _, r := range d.Removals {
-		pending.Evictions[r.Pod.UID] = r.Eviction
-		w.after(w.latency(), func() {
-			answered := r.Eviction
-			answered.InFlight, answered.At, answered.Answer = false, w.now, w.remove(r)
-			pending.Evictions[r.Pod.UID] = answered
-		})
+		w.sendRemoval(s, r)
 	}
 	for _, r := range d.Recounts {
-		pending.Recounts[r.Node.UID] = fleet.Recount{InFlight: true}
-		w.after(w.latency(), func() {
-			pending.Recounts[r.Node.UID] = fleet.Recount{For: r.For, At: w.now, Pods: slices.Clone(w.fleet.PodsOn(r.Node.Name))}
-		})
+		w.recount(pending, r)
 	}
 	for _, r := range d.Checks {
 		w.after(0, func() { pending.Checks[r.UID] = w.check(r) })
@@ -50,188 +35,161 @@ func (w *world) perform(d plan.Decision) {
 	for _, r := range d.Lists {
 		w.after(0, func() { pending.Lists[r.UID] = w.readList(r) })
 	}
-	for _, s := range d.Webhooks {
-		w.write(s.Set.Object, fleet.Write{}, func() { w.patchWebhooks(s) })
+	for _, set := range d.Webhooks {
+		w.write(s, set.Set.Object, fleet.Write{}, func() bool { w.patchWebhooks(set); return true })
 	}
 	for _, c := range d.Calls {
-		w.call(pending, c)
+		w.call(s, c)
 	}
 	for _, t := range d.Tasks {
 		w.task(pending, t)
 	}
 	for _, l := range d.Leases {
-		w.putLease(l)
+		w.putLease(s, l)
 	}
 	for _, n := range d.Retired {
-		w.retire(n)
+		w.retire(s, n)
 	}
 	for _, key := range d.Cancels {
 		delete(pending.Runs, key)
 	}
-	for _, s := range d.Steps {
-		w.run(pending, s)
+	for _, step := range d.Steps {
+		nodes := w.view().Nodes()
+		if pending.Runs[step.Key].Running == "" {
+			w.run(s, step, nodes[slices.IndexFunc(nodes, func(n *fleet.Node) bool { return n.UID == step.Key.Node })])
+		}
 	}
 }
 
-func (w *world) write(o fleet.Object, intent fleet.Write, store func()) {
-	pending := w.pending
-	if pending.Writes[o].InFlight {
-		w.t.Fatalf("two writes of %s at once", o.Ref())
-	}
-	last := pending.Writes[o]
-	intent.InFlight, intent.At, intent.Failures, intent.Err = true, last.At, last.Failures, last.Err
-	pending.Writes[o] = intent
+func (w *world) sendRemoval(s *sight, r lifecycle.Removal) {
+	s.pending.Evictions[r.Pod.UID] = r.Eviction
 	w.after(w.latency(), func() {
-		if n := intent.Node; (n != nil && n.Unschedulable && w.machines[n.Name] != nil && w.machines[n.Name].guarded) || (o.Kind == fleet.RolloutKind && w.noFinalizers) {
-			pending.Writes[o] = fleet.Write{At: w.now, Failures: last.Failures + 1, Err: "denied"}
-			return
+		answered, err := r.Eviction, w.mishap()
+		if err.lands() {
+			answered.Answer = w.remove(s, r)
 		}
-		store()
-		pending.Writes[o] = fleet.Write{At: w.now}
+		if err != "" {
+			answered.Answer, answered.Message = fleet.Denied, string(err)
+		}
+		w.onReturn(func() {
+			answered.InFlight, answered.At = false, w.now
+			s.pending.Evictions[r.Pod.UID] = answered
+		})
 	})
 }
 
-func (w *world) patchNode(pending *fleet.Pending, write plan.NodeWrite) {
-	stored := w.fleet.Node(write.Node.Name)
-	if stored == nil || stored.ResourceVersion != write.Node.ResourceVersion {
-		return
-	}
-	w.editNode(stored.Name, func(n *fleet.Node) { n.Face = write.Face })
-	if write.Face.Unschedulable && !stored.Unschedulable {
-		w.cordoned = append(w.cordoned, stored.Name)
-		w.checkLimits(stored)
-	}
-	if write.Then != nil && w.diesOnIntent {
-		w.diesOnIntent = false
-		w.crash()
-	}
-	if write.Then != nil && pending == w.pending {
-		w.run(pending, *write.Then)
-	}
-}
-
-// checkLimits holds a new cordon against the limit of every pool that its node is in.
-func (w *world) checkLimits(cordoned *fleet.Node) {
-	if w.cloud != nil {
-		w.checkUsable(cordoned)
-		return
-	}
-	for _, r := range w.fleet.Rollouts {
-		size, down := 0, 0
-		for _, n := range w.fleet.Nodes() {
-			if r.Selects(n) {
-				size++
-				if n.Unschedulable || w.machines[n.Name].away {
-					down++
-				}
-			}
-		}
-		if r.Selects(cordoned) && !r.Aborted() && down > r.MaxUnavailable(size) {
-			w.t.Errorf("with %s, %d nodes of %s are down", cordoned.Name, down, r.Name)
-		}
-	}
-}
-
-func (w *world) putRecord(write plan.RecordWrite) {
-	u, version := write.Upgrade.DeepCopy(), ""
-	if stored := w.fleet.Upgrades[u.Name]; stored != nil {
-		version = stored.ResourceVersion
-	}
-	switch {
-	case version != u.ResourceVersion:
-	case write.Delete:
-		delete(w.fleet.Upgrades, u.Name)
-	default:
-		if u.ResourceVersion = w.next(); version == "" {
-			u.CreationTimestamp.Time = w.now.Truncate(time.Second)
-		}
-		w.hear(news.OfUpgrade(w.fleet.Upgrades[u.Name], u))
-		w.fleet.Upgrades[u.Name] = u
-	}
-}
-
-func (w *world) patchRollout(write plan.RolloutWrite) {
-	if stored := w.fleet.Rollouts[write.Rollout.Name]; stored == nil || stored.ResourceVersion != write.Rollout.ResourceVersion {
-		return
-	}
-	w.editRollout(write.Rollout.Name, func(r *api.NodeRollout) {
-		if write.Status != nil {
-			w.hear(news.OfRollout(w.fleet, write.Rollout, write.Status))
-			r.Status = *write.Status
-			w.checkReading(r)
-		} else {
-			r.Finalizers = write.Finalizers
-		}
-	})
-}
-
-func (w *world) remove(r lifecycle.Removal) fleet.Answer {
+func (w *world) remove(s *sight, r lifecycle.Removal) fleet.Answer {
 	p := w.fleet.Pod(r.Pod.NamespacedName)
-	if p == nil || p.UID != r.Pod.UID || p.Terminating() {
+	if p == nil || (p.Terminating() && r.Removal != fleet.Kill) {
 		return fleet.Accepted
 	}
-	if r.Removal != fleet.Evict {
-		w.t.Errorf("%s is deleted past its budget", p.Ref())
-	}
-	if budgets := w.fleet.BudgetsOf(p); len(budgets) > 0 && p.Ready && budgets[0].Allowed == 0 {
+	if budgets := w.fleet.BudgetsOf(p); r.Removal == fleet.Evict && len(budgets) > 0 && p.Ready && budgets[0].Allowed == 0 {
 		return fleet.OverBudget
 	}
-	w.evict(p)
+	w.log("refit: %s is %s from %s", p.Name, [...]string{"evicted", "deleted", "killed"}[r.Removal], p.Node)
+	w.judgeRemoval(s, r, p)
+	if p.Terminating() {
+		w.bury(p)
+	} else {
+		w.evict(p)
+	}
 	return fleet.Accepted
 }
 
-func (w *world) run(pending *fleet.Pending, s plan.Step) {
-	i := slices.IndexFunc(w.fleet.Nodes(), func(n *fleet.Node) bool { return n.UID == s.Key.Node })
-	n := w.fleet.Nodes()[i]
-	m, takes, result := cmp.Or(w.machines[n.Name], &machine{away: true}), w.latency(), api.StepResult{Step: s.Key.Step, End: api.StepExited}
-	switch {
-	case m.away || (m.mute && s.Key.Step == api.StepVersion):
-		result.ExitCode = api.ExitConnectionLost
-	case s.Key.Step == api.StepStage:
-		m.stages, takes, result.ExitCode = m.stages+1, stageTime, m.stageExit
-	case s.Key.Step == api.StepControlPlane:
-		takes, result.ExitCode = passTime, w.pass(n, s)
-	case s.Resume && m.restarts == 0:
-		result.End = api.StepNotStarted
-	case s.Resume:
-	case s.Key.Step == api.StepApply:
-		w.reboot(n, n.Claim.Target.Version)
+func (w *world) recount(pending *fleet.Pending, r plan.Recount) {
+	pending.Recounts[r.Node.UID] = fleet.Recount{InFlight: true}
+	w.after(w.latency(), func() {
+		count, listed := fleet.Recount{For: r.For}, w.now
+		if w.strikes(failedList) {
+			count.Err = string(failedList)
+		} else {
+			count.Pods = slices.Clone(w.fleet.PodsOn(r.Node.Name))
+		}
+		w.onReturn(func() {
+			count.At = w.now
+			pending.Recounts[r.Node.UID] = count
+			if m := w.machines[r.Node.Name]; m != nil && count.Err == "" {
+				m.listed, m.listKnown = listed, w.now
+			}
+		})
+	})
+}
+
+// apply runs the step whose intent the node carries, unless storing that has taken too long.
+func (w *world) apply(s *sight, step plan.Step, n *fleet.Node) {
+	if w.now.Sub(s.at) < intentFor {
+		w.run(s, step, n)
+		return
 	}
-	run, printed := pending.Runs[s.Key], m.version
+	w.log("refit: the %s step on %s is given up as too late", step.Name, n.Name)
+	run := s.pending.Runs[step.Key]
+	run.Running = step.Tag
+	s.pending.Runs[step.Key] = run.Finish(api.StepResult{Step: step.Name, End: api.StepNotStarted}, "", w.now)
+}
+
+// run plays a step on the machine of a node, which is as the engine knows it.
+func (w *world) run(s *sight, step plan.Step, n *fleet.Node) {
+	m, takes, result := cmp.Or(w.machines[n.Name], &machine{away: true}), w.latency(), api.StepResult{Step: step.Key.Step, End: api.StepExited}
+	switch {
+	case m.away || m.dead || (m.mute && step.Key.Step == api.StepVersion):
+		result.ExitCode = api.ExitConnectionLost
+	case step.Key.Step == api.StepStage:
+		m.stages, takes, result.ExitCode = m.stages+1, stageTime, m.stageExit
+	case step.Key.Step == api.StepControlPlane:
+		takes, result.ExitCode = passTime, w.pass(n, step)
+	case step.Resume && !m.applied[n.Claim.Started.UnixMicro()]:
+		result.End = api.StepNotStarted
+	case step.Resume:
+	case step.Key.Step == api.StepApply:
+		w.reboot(s, n)
+	}
+	run, printed, asked := s.pending.Runs[step.Key], m.version, w.now
 	for _, r := range w.fleet.Rollouts {
-		if r.UID == s.Key.Rollout && r.Recurs() {
+		if r.UID == step.Key.Rollout && r.Recurs() {
 			printed = r.Print(api.Facts{Versions: api.Versions{Version: m.version}, RebootRequired: map[bool]string{true: fleet.Yes, false: fleet.No}[m.pending]})
 		}
 	}
-	run.Running, run.Started = s.Tag, w.now
-	pending.Runs[s.Key] = run
+	run.Running, run.Started = step.Tag, w.now
+	s.pending.Runs[step.Key] = run
 	w.after(takes, func() {
-		if now := pending.Runs[s.Key]; now.Running == s.Tag && now.Started.Equal(run.Started) {
-			pending.Runs[s.Key] = now.Finish(result, printed, w.now)
+		if now := s.pending.Runs[step.Key]; now.Running == step.Tag && now.Started.Equal(asked) {
+			s.pending.Runs[step.Key] = now.Finish(result, printed, w.now)
+			if step.Key.Step == api.StepVersion && result.Exited(0) {
+				w.answers[step.Key] = append(w.answers[step.Key], answer{at: w.now, version: printed})
+			}
 		}
 	})
 }
 
-func (w *world) reboot(n *fleet.Node, version string) {
-	m, r := w.machines[n.Name], w.fleet.Rollouts[n.Claim.Rollout]
-	staged := r != nil && r.InPlace.Steps.Stage != ""
-	c := n.Claim
-	if pods := slices.DeleteFunc(slices.Clone(w.fleet.PodsOn(n.Name)), func(p *fleet.Pod) bool { return p.Mirror || c.PodsStay }); len(pods) > 0 || !n.Unschedulable || (staged && m.stages == 0) {
-		w.t.Errorf("%s restarts with %d pods, cordoned: %t, staged %d times", n.Name, len(pods), n.Unschedulable, m.stages)
+func (w *world) reboot(s *sight, n *fleet.Node) {
+	m, c := w.machines[n.Name], n.Claim
+	w.log("refit: %s restarts from %s into %+v", n.Name, m.version, c.Target.Versions)
+	w.judgeRestart(s, n)
+	if m.applied == nil {
+		m.applied = map[int64]bool{}
 	}
-	m.away, m.restarts = true, m.restarts+1
+	m.away, m.restarts, m.applied[c.Started.UnixMicro()], m.gated = true, m.restarts+1, true, false
 	w.after(rebootTime, func() {
 		if m.away, m.pending = false, m.stubborn; !m.fallsBack {
-			m.version = version
+			m.version = cmp.Or(c.Target.Version, m.version)
 		}
-		if stored := w.fleet.Node(n.Name); stored != nil && stored.UID == n.UID {
+		boot := func() {
+			if stored := w.fleet.Node(n.Name); stored == nil || stored.UID != n.UID {
+				return
+			}
 			w.editNode(n.Name, func(n *fleet.Node) {
 				n.BootID, n.Reports.KubeletVersion = w.next(), cmp.Or(c.Target.KubeletVersion, n.Reports.KubeletVersion)
 			})
+			w.log("%s has booted %s", n.Name, m.version)
 			w.restartContainers(n.Name)
 			if m.booted != nil {
 				m.booted(n.Name)
 			}
+		}
+		if m.dead {
+			m.boot = boot
+		} else {
+			boot()
 		}
 	})
 }

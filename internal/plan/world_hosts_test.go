@@ -82,7 +82,7 @@ func (w *world) restartContainers(node string) {
 			w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Ready, p.Changed, p.Containers = false, w.now, w.next() })
 		})
 		w.after(statusLag+restartTime, func() {
-			w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Ready, p.Changed = true, w.now })
+			w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Ready, p.Changed = w.runs(p), w.now })
 		})
 	}
 }

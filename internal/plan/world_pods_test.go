@@ -19,9 +19,9 @@ type service struct {
 	name     string
 	replicas int
 	// allows is its budget's maxUnavailable, or noBudget.
-	allows int
-	cpu    int64
-	start  time.Duration
+	allows      int
+	cpu         int64
+	start, stop time.Duration
 	// stateful pods take a node each, and are created again only when they are gone.
 	stateful bool
 	// on says where the first pods run, and pinned that each can run only there.
@@ -32,7 +32,7 @@ type service struct {
 const noBudget = -1
 
 func (w *world) deploy(s service) {
-	s.cpu, s.start = cmp.Or(s.cpu, 500), cmp.Or(s.start, 2*time.Second)
+	s.cpu, s.start, s.stop = cmp.Or(s.cpu, 500), cmp.Or(s.start, 2*time.Second), cmp.Or(s.stop, stopTime)
 	w.services = append(w.services, &s)
 	w.fleet.Controllers[types.UID(s.name)] = fleet.Controller{Replicas: s.replicas}
 	for i := range s.replicas {
@@ -75,13 +75,15 @@ func (w *world) setPod(p *fleet.Pod) {
 		return
 	}
 	s := w.serviceOf(p)
-	ready := w.ready(s)
-	if s.allows != noBudget {
-		w.fleet.SetBudget(&fleet.Budget{
-			NamespacedName: types.NamespacedName{Namespace: "shop", Name: s.name}, ResourceVersion: w.next(), Selector: labels.SelectorFromSet(p.Labels),
-			Expected: s.replicas, Desired: s.replicas - s.allows, Healthy: ready, Allowed: max(ready-(s.replicas-s.allows), 0),
-		})
+	if s.allows == noBudget {
+		return
 	}
+	ready := w.ready(s)
+	w.budgets[s.name] = &fleet.Budget{
+		NamespacedName: types.NamespacedName{Namespace: "shop", Name: s.name}, ResourceVersion: w.next(), Selector: labels.SelectorFromSet(p.Labels),
+		Expected: s.replicas, Desired: s.replicas - s.allows, Healthy: ready, Allowed: max(ready-(s.replicas-s.allows), 0),
+	}
+	w.fleet.SetBudget(w.budgets[s.name])
 }
 
 func (w *world) ready(s *service) (ready int) {
@@ -105,24 +107,38 @@ func (w *world) evict(p *fleet.Pod) {
 	s := w.serviceOf(p)
 	w.moves++
 	w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Deadline, p.Ready = w.now.Add(30*time.Second), false })
-	// Replicas that have no other node to go to are down together, where no budget forbids it.
-	if s.replicas > 1 && p.Ready && w.ready(s) == 0 && (s.allows != noBudget || w.bestNode(p) != "") {
-		w.t.Errorf("%s was the last ready replica", p.Ref())
+	if !s.stateful {
+		w.after(w.latency(), func() { w.succeed(p) })
 	}
-	succeed := func() {
+	w.after(s.stop, func() {
+		if m := w.machines[p.Node]; m == nil || !m.dead {
+			w.bury(p)
+		}
+	})
+}
+
+// bury ends a pod that is terminating.
+func (w *world) bury(p *fleet.Pod) {
+	if w.fleet.Pod(p.NamespacedName) == nil {
+		return
+	}
+	if w.fleet.RemovePod(p.NamespacedName); w.serviceOf(p).stateful {
+		w.succeed(p)
+	}
+	w.schedule()
+}
+
+func (w *world) succeed(p *fleet.Pod) {
+	if s := w.serviceOf(p); s.replicas > 0 {
 		w.setPod(w.newPod(s, p.Needs.NodeSelector))
 		w.schedule()
 	}
-	if !s.stateful {
-		w.after(w.latency(), succeed)
-	}
-	w.after(stopTime, func() {
-		w.fleet.RemovePod(p.NamespacedName)
-		if s.stateful {
-			succeed()
-		}
-		w.schedule()
-	})
+}
+
+// runs reports whether a pod can be ready.
+func (w *world) runs(p *fleet.Pod) bool {
+	m := w.machines[p.Node]
+	return !p.Terminating() && (m == nil || !m.dead)
 }
 
 func (w *world) schedule() {
@@ -131,12 +147,17 @@ func (w *world) schedule() {
 		if node == "" {
 			continue
 		}
+		if w.fleet.Node(node).Unschedulable {
+			w.note(lateBinding)
+		}
+		w.log("%s is bound to %s", p.Name, node)
+		w.bound[p.UID] = w.now
 		w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Node = node })
 		if m := w.machines[node]; m != nil && m.version == w.badImage {
 			continue
 		}
 		w.after(start, func() {
-			w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Ready, p.Startup, p.Changed = !p.Terminating(), start, w.now })
+			w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Ready, p.Startup, p.Changed = w.runs(p), start, w.now })
 		})
 	}
 }
@@ -151,7 +172,9 @@ func (w *world) bestNode(p *fleet.Pod) string {
 			clash = clash || (p.Needs.Affinity != nil && other.Owner == p.Owner)
 		}
 		pin := p.Needs.NodeSelector[corev1.LabelHostname]
-		if n.Unschedulable || !n.Ready || clash || load > n.Allocatable[corev1.ResourceCPU] || (pin != "" && pin != n.Name) {
+		m := w.machines[n.Name]
+		cordoned := n.Unschedulable && (m == nil || w.now.Sub(m.cordoned) >= w.weather.schedulerLag)
+		if cordoned || !n.Ready || clash || load > n.Allocatable[corev1.ResourceCPU] || (pin != "" && pin != n.Name) {
 			continue
 		}
 		if n.HasTaint(api.TaintOutdated) {

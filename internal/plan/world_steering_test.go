@@ -5,11 +5,9 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
-	"refit.dev/refit/internal/plan"
 )
 
 func lasting(d time.Duration) *metav1.Duration { return &metav1.Duration{Duration: d} }
@@ -29,22 +27,10 @@ func (w *world) task(pending *fleet.Pending, t fleet.Task) {
 		if w.finding != nil {
 			finding = w.finding(t)
 		}
-		pending.Tasks[t.Key] = pending.Tasks[t.Key].Finish(t.Tag, finding, started, w.now)
-	})
-}
-
-func (w *world) putLease(write plan.LeaseWrite) {
-	l := write.Lease.DeepCopy()
-	name := types.NamespacedName{Namespace: l.Namespace, Name: l.Name}
-	w.write(fleet.Object{Kind: fleet.LeaseKind, NamespacedName: name}, fleet.Write{}, func() {
-		switch stored, exists := w.fleet.Leases[name]; {
-		case exists != (l.ResourceVersion != "") || (exists && stored.ResourceVersion != l.ResourceVersion):
-		case write.Delete:
-			delete(w.fleet.Leases, name)
-		default:
-			l.ResourceVersion = w.next()
-			w.fleet.Leases[name] = fleet.Convention{}.NewLease(l)
+		if m := w.machines[t.Values.Node]; m != nil && t.Gate != nil && finding.Result == fleet.Passed {
+			m.gated = true
 		}
+		pending.Tasks[t.Key] = pending.Tasks[t.Key].Finish(t.Tag, finding, started, w.now)
 	})
 }
 

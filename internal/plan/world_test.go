@@ -1,7 +1,10 @@
 package plan_test
 
 import (
+	"flag"
 	"fmt"
+	"io"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -19,33 +22,43 @@ import (
 	"refit.dev/refit/internal/plan"
 )
 
+var seeds = flag.Int("seeds", 100, "scales the number of orderings in which scenarios run")
+
 const (
 	stageTime  = 4 * time.Second
 	rebootTime = 5 * time.Second
 	stopTime   = time.Second
+
+	// These are as in internal/engine.
+	longGap, idlePass, maxRest = 10 * time.Second, 2 * time.Second, 250 * time.Millisecond
 )
 
 // world is a model cluster on a virtual clock that performs Decide's effects.
 // It tests decisions quickly and under many orderings; test/e2e tests them on a real control plane.
 type world struct {
-	t        *testing.T
-	random   *rand.Rand
-	began    time.Time
-	now      time.Time
-	events   []event
-	serial   int
+	t      *testing.T
+	random *rand.Rand
+	began  time.Time
+	now    time.Time
+	events []event
+	serial int
+	// fleet is the truth. The engine reads that, unless there is a cache.
 	fleet    *fleet.Fleet
+	cache    *cache
+	weather  weather
 	pending  *fleet.Pending
 	machines map[string]*machine
 	services []*service
+	budgets  map[string]*fleet.Budget
 	// stopped is when the next engine takes over after a crash.
 	stopped time.Time
+	// decided is when the engine last trusted its view.
+	decided time.Time
 	last    plan.Decision
 	// noFinalizers means that admission refuses to change a rollout.
 	noFinalizers bool
-	// cloud is set in a world with a provider, and sick if a node is down for a reason of its own.
+	// cloud is set in a world with a provider.
 	cloud *cloud
-	sick  bool
 
 	// finding is what hooks and gates answer, if that is not to pass. hooks lists those that have begun.
 	finding func(fleet.Task) fleet.Finding
@@ -67,6 +80,19 @@ type world struct {
 	// told is the news so far.
 	told       news.Report
 	eventNames map[string]bool
+
+	// tick orders changes, also those of one instant, and changed is the time of the last that a cache follows.
+	tick    int
+	changed time.Time
+	// The rest is what the invariants are judged by. bound says when each pod got its node.
+	formers  []former
+	answers  map[fleet.RunKey][]answer
+	failures []failure
+	bound    map[types.UID]time.Time
+	// harmed means that a replica may be down without the engine's knowledge.
+	harmed bool
+	met    map[fault]int
+	trace  io.Writer
 }
 
 type event struct {
@@ -81,12 +107,25 @@ type machine struct {
 	stageExit, passExit int32
 	// pending means that it needs a reboot, and stubborn that one does not help.
 	pending, stubborn bool
-	joined            time.Time
 	// mute means that its version step fails, and booted is what happens to its node after a reboot.
 	mute   bool
 	booted func(name string)
 	// guarded means that admission refuses to cordon its node.
 	guarded bool
+	// dead means that it is down for a reason of its own, and boot is the end of a reboot that this has held up.
+	dead bool
+	boot func()
+
+	// applied holds the claims, by their start, under which it has restarted, and gated that a gate has passed since.
+	applied map[int64]bool
+	gated   bool
+	// cordoned is when Refit last did that, and uncordoned when somebody else undid it.
+	cordoned, uncordoned    time.Time
+	theirCordon, theirMarks bool
+	// listed is when its pods were last listed, and listKnown when the engine heard.
+	listed, listKnown time.Time
+	// lostPod is the start of the last claim under which it has lost a pod.
+	lostPod time.Time
 }
 
 func newWorld(t *testing.T, seed uint64, nodes int) *world {
@@ -94,7 +133,8 @@ func newWorld(t *testing.T, seed uint64, nodes int) *world {
 	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	w := &world{
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), began: now, now: now,
-		fleet: fleet.New(), pending: fleet.NewPending(), machines: map[string]*machine{},
+		fleet: fleet.New(), pending: fleet.NewPending(), machines: map[string]*machine{}, budgets: map[string]*fleet.Budget{},
+		tick: 1, answers: map[fleet.RunKey][]answer{}, bound: map[types.UID]time.Time{}, met: map[fault]int{},
 	}
 	for i := range nodes {
 		w.join(fmt.Sprintf("n%02d", i))
@@ -119,6 +159,7 @@ func (w *world) after(d time.Duration, do func()) {
 }
 
 func (w *world) join(name string) {
+	w.outside(name)
 	w.machines[name] = &machine{version: "1"}
 	w.fleet.SetNode(&fleet.Node{
 		UID: types.UID("node-" + w.next()), Name: name, ResourceVersion: w.next(), Ready: true, BootID: w.next(), Created: w.now.Truncate(time.Second),
@@ -128,7 +169,9 @@ func (w *world) join(name string) {
 }
 
 func (w *world) editNode(name string, edit func(*fleet.Node)) {
+	w.outside(name)
 	n := *w.fleet.Node(name)
+	n.Labels, n.Annotations = maps.Collect(maps.All(n.Labels)), maps.Collect(maps.All(n.Annotations))
 	edit(&n)
 	n.ResourceVersion = w.next()
 	w.fleet.SetNode(n.Wearing(n.Face))
@@ -164,37 +207,81 @@ func (w *world) editRollout(name string, edit func(*api.NodeRollout)) {
 func (w *world) crash() { w.crashFor(12 * time.Second) }
 
 func (w *world) crashFor(d time.Duration) {
+	w.log("the engine is gone for %s", d)
 	host := w.pending.Engine.Host
 	w.pending, w.stopped = fleet.NewPending(), w.now.Add(d)
 	w.pending.Engine.Host, w.pending.Engine.Since = host, w.stopped
 }
 
+func (w *world) view() *fleet.Fleet {
+	if w.cache != nil {
+		return w.cache.fleet
+	}
+	return w.fleet
+}
+
+// decide is one pass of the engine.
+func (w *world) decide() {
+	view, pending := w.view(), w.pending
+	if pending.Engine.Executes == nil {
+		w.cache.relist()
+	}
+	pending.Engine.Executes = map[types.UID]bool{}
+	wasStale := pending.Stale != ""
+	if pending.Stale = w.cache.sync(w.now); pending.Stale == "" {
+		if wasStale && w.now.Sub(w.decided) > longGap {
+			pending.Engine.Since = w.now
+		}
+		w.decided = w.now
+		pending.Forget(view, w.now)
+	}
+	for _, r := range view.Rollouts {
+		pending.Engine.Executes[r.UID] = true
+	}
+	w.last = plan.Decide(view, pending, w.now)
+	s := w.look()
+	w.judgeDecision(s, w.last)
+	w.perform(s, w.last)
+}
+
 // step makes one decision and moves the clock to the next moment at which anything can change.
 func (w *world) step() {
-	next := w.now.Add(time.Minute)
+	w.publish()
+	next, rest := w.now.Add(time.Minute), w.weather.rest
+	sooner := func(t time.Time) {
+		if !t.IsZero() && t.Before(next) {
+			next = t
+		}
+	}
 	if w.now.Before(w.stopped) {
 		next = w.stopped
 	} else {
-		w.pending.Engine.Executes = map[types.UID]bool{}
-		for _, r := range w.fleet.Rollouts {
-			w.pending.Engine.Executes[r.UID] = true
-		}
-		w.pending.Forget(w.fleet, w.now)
-		w.last = plan.Decide(w.fleet, w.pending, w.now)
-		w.perform(w.last)
-		if wake := w.last.Wake; !wake.IsZero() && wake.Before(next) {
-			next = wake
+		w.decide()
+		sooner(w.last.Wake)
+		for _, f := range w.cache.feeds() {
+			if w.now.Before(f.stalled) || w.now.Before(f.broken) {
+				// Writes that conflict would spin, and make a seed dear.
+				rest = maxRest
+				sooner(w.now.Add(idlePass))
+			}
+			if len(f.queue) > 0 {
+				sooner(f.due())
+			}
 		}
 	}
-	if len(w.events) > 0 && w.events[0].at.Before(next) {
-		next = w.events[0].at
+	if len(w.events) > 0 {
+		sooner(w.events[0].at)
+	}
+	if rested := w.now.Add(rest); next.Before(rested) {
+		next = rested
+	}
+	for len(w.events) > 0 && !w.events[0].at.After(next) {
+		e := w.events[0]
+		w.events, w.now = w.events[1:], e.at
+		e.do()
+		w.publish()
 	}
 	w.now = next
-	for len(w.events) > 0 && !w.events[0].at.After(w.now) {
-		e := w.events[0]
-		w.events = w.events[1:]
-		e.do()
-	}
 }
 
 // until steps until something holds, and fails the test if it never does.
@@ -223,17 +310,6 @@ func (w *world) verdict(node string) plan.Verdict {
 		w.t.Fatalf("no verdict on %s", node)
 	}
 	return w.last.Verdicts[i]
-}
-
-// requireClean checks that no temporary change is left on any node.
-func (w *world) requireClean() {
-	w.t.Helper()
-	for _, n := range w.fleet.Nodes() {
-		_, excluded := n.Labels[corev1.LabelNodeExcludeBalancers]
-		if n.Unschedulable || len(n.Taints) > 0 || len(n.Annotations) > 0 || excluded {
-			w.t.Errorf("%s is left with %+v", n.Name, n.Face)
-		}
-	}
 }
 
 func (w *world) requireWait(node string, reason api.Reason) {

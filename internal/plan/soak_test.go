@@ -1,0 +1,357 @@
+package plan_test
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/plan"
+)
+
+const (
+	// usualSeeds is how many seeds it takes to be sure of meeting every fault.
+	usualSeeds = 300
+	// maxSteps is several times what the longest way to rest takes.
+	maxSteps = 6000
+)
+
+var (
+	firstSeed = flag.Uint64("soak.first", 0, "the first seed of TestSimulation")
+	soakSeeds = flag.Uint64("soak.seeds", usualSeeds, "how many seeds TestSimulation runs")
+	tracing   = flag.Bool("soak.trace", false, "print all that happens in TestSimulation")
+)
+
+var requestFaults = []fault{refusedWrite, lostRequest, lostReply, slowRequest, failedList, failedCall, failedTask}
+
+// TestSimulation runs random rollouts through random faults. The world judges the invariants as it goes.
+func TestSimulation(t *testing.T) {
+	var next atomic.Uint64
+	var mu sync.Mutex
+	var workers sync.WaitGroup
+	var trace io.Writer
+	if *tracing {
+		trace = os.Stdout
+	}
+	met := map[fault]int{}
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for i := next.Add(1); i <= *soakSeeds; i = next.Add(1) {
+				seed := *firstSeed + i - 1
+				t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+					defer func() {
+						if t.Failed() {
+							t.Logf("to replay it: make replay SEED=%d", seed)
+						}
+					}()
+					w := simulate(t, seed, trace)
+					mu.Lock()
+					defer mu.Unlock()
+					for f := range w.met {
+						met[f]++
+					}
+				})
+			}
+		})
+	}
+	workers.Wait()
+	if *soakSeeds < usualSeeds || t.Failed() {
+		return
+	}
+	for _, f := range allFaults() {
+		if t.Logf("%6d seeds with: %s", met[f], f); met[f] == 0 {
+			t.Errorf("no seed has met: %s", f)
+		}
+	}
+}
+
+func allFaults() []fault {
+	all := append(slices.Clone(requestFaults), staleView, failedNode, forcedPod, lateBinding, withLeases, withPolicy)
+	for _, o := range slices.Concat(strategies, neighbours, options) {
+		all = append(all, o.name)
+	}
+	for _, m := range meddlings {
+		all = append(all, m.name)
+	}
+	for _, phase := range []api.RolloutPhase{api.RolloutWaiting, api.RolloutComplete, api.RolloutPaused, api.RolloutBlocked, api.RolloutIncomplete, api.RolloutHalted, api.RolloutAborted, api.RolloutRolledBack} {
+		all = append(all, fault(phase))
+	}
+	return all
+}
+
+func TestASeedReplaysExactly(t *testing.T) {
+	for i := range uint64(12) {
+		var first, second strings.Builder
+		simulate(t, *firstSeed+i, &first)
+		simulate(t, *firstSeed+i, &second)
+		a, b := strings.Split(first.String(), "\n"), strings.Split(second.String(), "\n")
+		for line := range min(len(a), len(b)) {
+			if a[line] != b[line] {
+				t.Fatalf("the traces of seed %d part in line %d:\n%s\n%s", *firstSeed+i, line+1, a[line], b[line])
+			}
+		}
+		if len(a) < 10 {
+			t.Errorf("the trace of seed %d has only %d lines", *firstSeed+i, len(a))
+		}
+	}
+}
+
+// storm is a world in which things go wrong.
+type storm struct {
+	*world
+	// mends undo what lasts.
+	mends  []func()
+	target string
+	// blind means that gates cannot be read, and unlucky that a new machine may have been unfit.
+	blind, unlucky bool
+}
+
+// simulate has four parts. Things go wrong. The faults stop, and each rollout must end or name its
+// blocker. The blockers are removed, and each must complete. They are deleted, and nothing may be left.
+func simulate(t *testing.T, seed uint64, trace io.Writer) *storm {
+	t.Helper()
+	w := &storm{world: newWorld(t, seed, 1+int(seed%8)), target: "2"}
+	w.trace, w.finding = trace, w.find
+	w.populate()
+	w.rage()
+	w.log("--- the faults stop")
+	w.weather.odds, w.weather.rest, w.diesOnIntent = nil, maxRest, false
+	w.rest()
+	w.log("--- all is mended")
+	w.mend()
+	w.log("--- the rollouts are deleted")
+	for _, r := range w.rollouts() {
+		w.deleteRollout(r.Name, false)
+	}
+	w.rest()
+	w.requireNothingLeft()
+	return w
+}
+
+func (w *storm) rollouts() []*fleet.Rollout {
+	return slices.SortedFunc(maps.Values(w.fleet.Rollouts), func(a, b *fleet.Rollout) int { return strings.Compare(a.Name, b.Name) })
+}
+
+func (w *storm) find(t fleet.Task) fleet.Finding {
+	switch {
+	case t.Gate != nil && w.blind:
+		return fleet.Finding{Result: fleet.Unreadable, Message: "no answer"}
+	case w.strikes(failedTask):
+		w.unlucky = true
+		return fleet.Finding{Result: fleet.Failed, Message: "it broke"}
+	}
+	return fleet.Finding{Result: fleet.Passed}
+}
+
+// rage gives each seed a few kinds of fault only, since with all at once a rollout would never get far.
+func (w *storm) rage() {
+	w.weather = weather{
+		lag: pick(w.world, 20*time.Millisecond, 300*time.Millisecond, 2*time.Second), schedulerLag: w.within(800 * time.Millisecond),
+		rest: pick(w.world, 20*time.Millisecond, 100*time.Millisecond, maxRest), odds: map[fault]int{},
+	}
+	for _, f := range requestFaults {
+		if w.oneIn(3) {
+			w.weather.odds[f] = pick(w.world, 5, 20)
+		}
+	}
+	w.harmed = w.weather.odds[lostReply] > 0
+	w.log("the weather is %+v", w.weather)
+	w.lag()
+	kinds := []meddling{meddlings[0]}
+	for range 1 + w.random.IntN(6) {
+		kinds = append(kinds, pick(w.world, meddlings...))
+	}
+	for left, odds := 2+w.random.IntN(10), pick(w.world, 8, 25); left > 0 && !w.still(); w.step() {
+		if w.oneIn(odds) {
+			left--
+			w.meddle(pick(w.world, kinds...))
+		}
+	}
+	for range 100 {
+		if !w.still() {
+			w.step()
+		}
+	}
+}
+
+// meddle prefers the nodes that Refit is at work on.
+func (w *storm) meddle(m meddling) {
+	nodes := slices.DeleteFunc(slices.Clone(w.fleet.Nodes()), func(n *fleet.Node) bool { return w.machines[n.Name] == nil })
+	if busy := slices.DeleteFunc(slices.Clone(nodes), func(n *fleet.Node) bool { return !n.Claimed() && n.Arrival == nil }); len(busy) > 0 && w.oneIn(2) {
+		nodes = busy
+	}
+	if len(nodes) == 0 || len(w.fleet.Rollouts) == 0 {
+		return
+	}
+	if n, r := pick(w.world, nodes...), pick(w.world, w.rollouts()...); m.do(w, n, r) {
+		w.log("somebody: %s (%s, %s)", m.name, n.Name, r.Name)
+		w.note(m.name)
+	}
+}
+
+// still reports whether nothing has changed for longer than any timeout, pause or closed window.
+func (w *storm) still() bool { return w.now.Sub(w.changed) > 3*time.Minute }
+
+// rest steps until nothing changes any more. Each rollout must then have ended, or say why not.
+func (w *storm) rest() {
+	w.changed = w.now
+	for steps := 0; !w.still(); w.step() {
+		if steps++; steps > maxSteps {
+			w.t.Fatalf("the rollouts never come to rest: %v", w.report())
+		}
+	}
+	for _, r := range w.rollouts() {
+		switch status := r.Status; {
+		case r.Deleting():
+			if w.fleet.Stuck(r.Name) == nil && !slices.ContainsFunc(w.last.Verdicts, func(v plan.Verdict) bool { return v.Rollout == r.Name && v.Wait != nil }) {
+				w.t.Fatalf("%s stays although it is deleted, and nothing says why", r.Name)
+			}
+		case status.Phase == api.RolloutComplete:
+			w.requireUpToDate(r)
+		case len(status.Waits) == 0 || status.Waits[0].Message == "":
+			w.t.Fatalf("%s, and names no blocker", rolloutText{r.NodeRollout})
+		case status.Phase == api.RolloutProgressing && !meta.IsStatusConditionTrue(status.Conditions, api.ConditionStalled) && !waitsFor(r, api.ReasonOtherRollout, api.ReasonAfter):
+			w.t.Fatalf("nothing moves, and yet %s", rolloutText{r.NodeRollout})
+		}
+	}
+}
+
+func waitsFor(r *fleet.Rollout, reasons ...api.Reason) bool {
+	return slices.ContainsFunc(r.Status.Waits, func(g api.WaitGroup) bool { return slices.Contains(reasons, g.Reason) })
+}
+
+func (w *storm) report() (all []rolloutText) {
+	for _, r := range w.rollouts() {
+		all = append(all, rolloutText{r.NodeRollout})
+	}
+	return all
+}
+
+func (w *storm) requireUpToDate(r *fleet.Rollout) {
+	for _, n := range w.fleet.Nodes() {
+		m, want := w.machines[n.Name], r.Spec.Target
+		if r.Selects(n) && (m == nil || (want.Version != "" && m.version != want.Version) || (want.KubeletVersion != "" && n.Reports.KubeletVersion != want.KubeletVersion) ||
+			(r.Detects(api.SignProviderDrift) && m.version != w.cloud.template)) {
+			w.t.Fatalf("%s is complete, and %s is not at its target: %+v", r.Name, n.Name, m)
+		}
+	}
+}
+
+// crowding are the blockers that only a change to the workloads removes.
+var crowding = []api.Reason{
+	api.ReasonNoRoom, api.ReasonPodPinned, api.ReasonBudgetTooTight, api.ReasonBudgetExhausted, api.ReasonLastReplica,
+	api.ReasonDrainTimeout, api.ReasonMachineUnused, api.ReasonWrongMachine, api.ReasonVerifyTimeout, api.ReasonGateFailed, api.ReasonUnhealthyPod, api.ReasonPodKeepsReturning,
+}
+
+// mend does what the remedies say, until all rollouts are complete.
+func (w *storm) mend() {
+	for _, undo := range w.mends {
+		undo()
+	}
+	for _, m := range w.machines {
+		m.fallsBack, m.stageExit = false, 0
+	}
+	for round := 0; ; round++ {
+		for _, r := range w.rollouts() {
+			w.unblock(r)
+		}
+		w.rest()
+		open := slices.DeleteFunc(w.rollouts(), func(r *fleet.Rollout) bool {
+			return !r.Deleting() && (r.Status.Phase == api.RolloutComplete || !slices.ContainsFunc(w.fleet.Nodes(), r.Selects))
+		})
+		names := func(reasons ...api.Reason) bool {
+			return slices.ContainsFunc(open, func(r *fleet.Rollout) bool {
+				return r.Deleting() || waitsFor(r, reasons...)
+			})
+		}
+		switch {
+		case len(open) == 0:
+			return
+		case len(w.fleet.PodsIn("shop")) > 0 && names(crowding...):
+			w.removeWorkloads()
+		case round > 5 || !names(api.ReasonAwaitingApproval, api.ReasonNotRequested, api.ReasonNoSlot):
+			w.t.Fatalf("all is mended, and yet %v", w.report())
+		}
+	}
+}
+
+func (w *storm) unblock(r *fleet.Rollout) {
+	w.retarget(r.Name)
+	if len(r.Spec.Holds) > 0 || (len(r.Spec.After) > 0 && w.fleet.Rollouts["pool"] == nil) || (len(r.Spec.After) > 0 && !slices.ContainsFunc(w.fleet.Nodes(), w.fleet.Rollouts["pool"].Selects)) {
+		w.editSpec(r.Name, func(spec *api.NodeRolloutSpec) { spec.Holds, spec.After = nil, nil })
+	}
+	if rack := w.fleet.Rollouts["rack"]; rack != nil && rack != r && r.MaxUnavailable(1) == 0 && waitsFor(rack, api.ReasonNoSlot) {
+		// No surge makes up for the other rollout's upgrades in place.
+		w.editSpec(r.Name, func(spec *api.NodeRolloutSpec) { spec.MaxUnavailable = upTo(1) })
+	}
+	if r.Status.Phase != api.RolloutComplete {
+		w.editRollout(r.Name, func(r *api.NodeRollout) {
+			// A retry would void the approval.
+			if round := r.Status.Round; round != nil && round.State == api.StageAwaitingApproval && r.Status.Failures == 0 {
+				r.Annotations[api.AnnotationApproved] = round.Approval
+			} else {
+				r.Annotations[api.AnnotationRetry] = w.next()
+			}
+		})
+	}
+	for _, n := range slices.Clone(w.fleet.Nodes()) {
+		if r.Strategy == api.StrategyOnDelete && r.Selects(n) {
+			w.request(n)
+		}
+	}
+}
+
+func (w *storm) removeWorkloads() {
+	w.log("somebody: all workloads are deleted")
+	for _, s := range w.services {
+		s.replicas = 0
+	}
+	for _, p := range slices.Clone(w.fleet.PodsIn("shop")) {
+		w.fleet.RemovePod(p.NamespacedName)
+	}
+	for _, b := range w.budgets {
+		w.fleet.RemoveBudget(b.NamespacedName)
+	}
+	clear(w.budgets)
+	clear(w.fleet.Controllers)
+}
+
+func (w *storm) requireNothingLeft() {
+	if len(w.fleet.Rollouts) > 0 {
+		w.broke(7, "%v", w.report())
+	}
+	for _, n := range slices.Clone(w.fleet.Nodes()) {
+		// A request is the person's, and may be for a rollout that has yet to come.
+		w.editNode(n.Name, func(n *fleet.Node) { delete(n.Annotations, api.AnnotationUpgrade) })
+		for key := range n.Labels {
+			if strings.Contains(key, api.GroupVersion.Group) {
+				w.broke(7, "%s is left with the label %s", n.Name, key)
+			}
+		}
+	}
+	for name, l := range w.fleet.Leases {
+		if l.Holder != "" {
+			w.broke(7, "the Lease %s is left with %s", name, l.Holder)
+		}
+	}
+	if w.requireClean(); w.cloud == nil {
+		return
+	}
+	w.requireNoLeak()
+	// A deleted rollout does not try again for a machine that has failed.
+	if len(w.cloud.spare) > 0 || (len(w.cloud.vacant) > 0 && !w.unlucky) {
+		w.broke(6, "the machines %v are neither kept nor given back, and %d are owed", slices.Sorted(maps.Keys(w.cloud.spare)), len(w.cloud.vacant))
+	}
+}

@@ -1,0 +1,78 @@
+package plan_test
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"refit.dev/refit/internal/fleet"
+)
+
+// sight is what an engine could know when it decided. The invariants are judged from the truth,
+// and this is their only allowance: a change by somebody else that the watch had yet to show.
+// What Refit has done itself is never excused.
+type sight struct {
+	at      time.Time
+	pending *fleet.Pending
+	// unseen is the first tick whose changes to nodes the watch had not shown.
+	unseen int
+	// rollouts are the stored ones as far as their watch had come.
+	rollouts map[string]*fleet.Rollout
+}
+
+// former is a node as it was until somebody other than Refit changed it. It is nil for one that had not joined.
+type former struct {
+	name  string
+	node  *fleet.Node
+	until int
+}
+
+func (w *world) look() *sight {
+	s := &sight{at: w.now, pending: w.pending, unseen: w.tick, rollouts: maps.Clone(w.view().Rollouts)}
+	if c := w.cache; c != nil && len(c.nodes.queue) > 0 {
+		s.unseen = c.nodes.queue[0].tick
+	}
+	return s
+}
+
+// outside notes that somebody other than Refit is about to change a node.
+func (w *world) outside(name string) {
+	w.formers = append(w.formers, former{name: name, node: w.fleet.Node(name), until: w.tick})
+}
+
+// states returns, for each node, itself and what it was before each change that the engine could not see.
+func (w *world) states(s *sight) map[string][]*fleet.Node {
+	states := map[string][]*fleet.Node{}
+	for _, n := range w.fleet.Nodes() {
+		states[n.Name] = []*fleet.Node{n}
+	}
+	for _, f := range slices.Backward(w.formers) {
+		if f.until < s.unseen {
+			break
+		}
+		states[f.name] = append(states[f.name], f.node)
+	}
+	return states
+}
+
+// ever reports whether something was true of a node in any of its states.
+func ever(states []*fleet.Node, is func(*fleet.Node) bool) bool {
+	return slices.ContainsFunc(states, func(n *fleet.Node) bool { return n != nil && is(n) })
+}
+
+// always reports whether something was true of a node in all of its states.
+func always(states []*fleet.Node, is func(*fleet.Node) bool) bool {
+	return len(states) > 0 && !slices.ContainsFunc(states, func(n *fleet.Node) bool { return n == nil || !is(n) })
+}
+
+// says reports whether something is true of a rollout, and was so as far as its watch had come.
+func (w *world) says(s *sight, name string, is func(*fleet.Rollout) bool) bool {
+	seen, stored := s.rollouts[name], w.fleet.Rollouts[name]
+	return seen != nil && stored != nil && seen.UID == stored.UID && is(seen) && is(stored)
+}
+
+// broke ends the test. The numbers are those of docs/architecture.md.
+func (w *world) broke(invariant int, format string, args ...any) {
+	w.t.Helper()
+	w.t.Fatalf("invariant %d is broken at %.3f: "+format, append([]any{invariant, w.now.Sub(w.began).Seconds()}, args...)...)
+}
