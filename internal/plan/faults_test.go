@@ -47,3 +47,12 @@ func TestAnOrderWhoseReplyIsLostKeepsItsSurge(t *testing.T) {
 		w.until("a node is cordoned", func() bool { return len(w.cordoned) > 0 })
 	}
 }
+
+// The world counts the nodes that each pool lacks.
+func TestANodeThatAnotherRolloutHasRemovedKeepsItsSlot(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.addReplacement(0, func(r *api.NodeRollout) { r.Spec.MaxUnavailable = upTo(3) })
+	w.addRollout("strict", 1, func(r *api.NodeRollout) { r.Spec.Paused = true })
+	w.untilSettled(api.RolloutComplete)
+	w.requirePool("222")
+}

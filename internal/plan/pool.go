@@ -71,6 +71,8 @@ type pool struct {
 	checkTag            string
 
 	swaps []*swap
+	// gaps are the swaps of other pools that may have left a place in this one vacant.
+	gaps []*swap
 	// open counts the stored records of swaps, those whose closing is in flight included.
 	open int
 	// inspection is the last look at the provider, and template what new machines are made from.
@@ -216,6 +218,7 @@ func newPass(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *pass {
 		})
 		pl.limit, pl.surge = pl.MaxUnavailable(pl.size), pl.MaxSurge(pl.size)
 		p.findTwins(pl)
+		p.findGaps(pl)
 	}
 	slices.SortStableFunc(p.draining, func(a, b *member) int { return a.node.Claim.Started.Compare(b.node.Claim.Started.Time) })
 	return p

@@ -23,11 +23,23 @@ type usage struct {
 	spare int
 }
 
+// findGaps errs on the safe side: the old node's labels have gone with it, all but those that are handed down.
+func (p *pass) findGaps(pl *pool) {
+	for _, other := range p.pools {
+		shared := func(m *member) bool { return m.selected && other.Selects(m.node.Node) }
+		for _, s := range other.swaps {
+			if other != pl && s.vacant() && (pl.Selects(&fleet.Node{Face: fleet.Face{Labels: s.Heritage.Labels}}) || slices.ContainsFunc(pl.members, shared)) {
+				pl.gaps = append(pl.gaps, s)
+			}
+		}
+	}
+}
+
 // usage leaves one node out of the count, as if it had been given back. A claimed
 // node counts even if its upgrade has changed the label that selected it.
 func (pl *pool) usage(without *node) usage {
 	vacant := count(pl.swaps, (*swap).vacant)
-	u := usage{down: vacant + pl.lingering, working: vacant + pl.lingering}
+	u := usage{down: vacant + len(pl.gaps) + pl.lingering, working: vacant + pl.lingering}
 	for _, m := range pl.members {
 		n := m.node
 		if n.order != nil {
@@ -124,6 +136,9 @@ func (pl *pool) noSlot() *api.Wait {
 		if s.ended() && s.vacant() {
 			others = append(others, s.Old.Node+" is gone and has no replacement")
 		}
+	}
+	for _, s := range pl.gaps {
+		others = append(others, s.Old.Node+" is gone until the rollout "+s.pool.Name+" has replaced it")
 	}
 	if len(others) > 0 {
 		wait.Message += ", and " + fleet.Sample(others, 3)
