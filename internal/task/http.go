@@ -27,14 +27,16 @@ const maxBody = 8 << 20
 type answer struct {
 	status int
 	body   []byte
+	// secrets are the request's, which a server may repeat in its complaint.
+	secrets secrets
 }
 
 func (a answer) ok() bool { return a.status >= http.StatusOK && a.status < http.StatusMultipleChoices }
 
 func (a answer) String() string {
 	text := strings.TrimSpace(fmt.Sprintf("the server answered %d %s", a.status, http.StatusText(a.status)))
-	if body := strings.TrimSpace(string(a.body[:min(len(a.body), 200)])); body != "" {
-		text += ": " + body
+	if body := strings.TrimSpace(a.secrets.hide(string(a.body))); body != "" {
+		text += ": " + body[:min(len(body), 200)]
 	}
 	return text
 }
@@ -91,7 +93,8 @@ func (r Runner) send(ctx context.Context, to api.Endpoint, values *fleet.Values,
 	if err != nil {
 		return answer{}, err
 	}
-	if err := r.addHeaders(ctx, req.header, to.HeadersFrom); err != nil {
+	sent, err := r.addHeaders(ctx, req.header, to.HeadersFrom)
+	if err != nil {
 		return answer{}, err
 	}
 	out, err := http.NewRequestWithContext(ctx, req.method, u.String(), bytes.NewReader(req.body))
@@ -102,6 +105,10 @@ func (r Runner) send(ctx context.Context, to api.Endpoint, values *fleet.Values,
 	out.Header.Set("User-Agent", "refit")
 	if password, given := u.User.Password(); given {
 		out.SetBasicAuth(u.User.Username(), password)
+		sent = append(sent, password, out.Header.Get("Authorization"))
+	}
+	for _, values := range u.Query() {
+		sent = append(sent, values...)
 	}
 	// A transport alone follows no redirect, which would take the headers to a host that the spec does not name.
 	via := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}
@@ -110,7 +117,7 @@ func (r Runner) send(ctx context.Context, to api.Endpoint, values *fleet.Values,
 		return answer{}, err
 	}
 	body, err := io.ReadAll(io.LimitReader(in.Body, maxBody))
-	return answer{status: in.StatusCode, body: body}, errors.Join(err, in.Body.Close())
+	return answer{status: in.StatusCode, body: body, secrets: newSecrets(sent)}, errors.Join(err, in.Body.Close())
 }
 
 // Roots returns the certificates of a bundle, or nil for the system's.
@@ -125,18 +132,20 @@ func Roots(bundle string) (*x509.CertPool, error) {
 	return roots, nil
 }
 
-func (r Runner) addHeaders(ctx context.Context, header http.Header, from *api.SecretReference) error {
+// addHeaders returns the values that it has added.
+func (r Runner) addHeaders(ctx context.Context, header http.Header, from *api.SecretReference) (values []string, err error) {
 	if from == nil {
-		return nil
+		return nil, nil
 	}
 	secret, err := r.Cluster.CoreV1().Secrets(from.Namespace).Get(ctx, from.Name, metav1.GetOptions{})
 	if err != nil {
-		return fmt.Errorf("its headers cannot be read: %w", err)
+		return nil, fmt.Errorf("its headers cannot be read: %w", err)
 	}
 	for key, value := range secret.Data {
 		header.Set(key, strings.TrimSpace(string(value)))
+		values = append(values, header.Get(key))
 	}
-	return nil
+	return values, nil
 }
 
 // withoutURL keeps a URL, which may hold a token, out of a status.

@@ -60,9 +60,9 @@ func samplesOf(a answer) (samples []sample, err error) {
 	case json.Unmarshal(a.body, &reply) != nil || reply.Status == "":
 		return nil, fmt.Errorf("%v, which is not Prometheus' form", a)
 	case reply.Status != "success":
-		return nil, fmt.Errorf("the query was refused: %s", reply.Error)
+		return nil, fmt.Errorf("the query was refused: %s", a.secrets.hide(reply.Error))
 	case len(reply.Warnings) > 0:
-		return nil, fmt.Errorf("the result may be incomplete: %s", reply.Warnings[0])
+		return nil, fmt.Errorf("the result may be incomplete: %s", a.secrets.hide(reply.Warnings[0]))
 	case reply.Data.ResultType == "vector":
 		err = json.Unmarshal(reply.Data.Result, &samples)
 	case reply.Data.ResultType == "scalar":

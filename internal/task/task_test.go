@@ -1,6 +1,8 @@
 package task_test
 
 import (
+	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -68,6 +70,26 @@ func TestWhatCountsAsPassedFailedAndUnreadable(t *testing.T) {
 		asGate := runner.Run(t.Context(), &fleet.Task{Gate: &api.Gate{Script: hook.Script, HTTP: hook.HTTP}, Timeout: timeout})
 		if asHook.Result != want.hook || asGate.Result != want.gate {
 			t.Errorf("%s: as a hook %+v, as a gate %+v", what, asHook, asGate)
+		}
+	}
+}
+
+func TestAnAnswerThatRepeatsASecretIsQuotedWithoutIt(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, password, _ := r.BasicAuth()
+		said := fmt.Sprintf("unknown %s %s %s %s", password, r.URL.RawQuery, r.URL.Query().Get("key"), r.Header.Get("Authorization"))
+		w.WriteHeader(http.StatusUnauthorized)
+		if r.URL.Path == "/api/v1/query" {
+			said = fmt.Sprintf(`{"status":"error","error":%q}`, said)
+		}
+		_, _ = io.WriteString(w, said)
+	}))
+	defer server.Close()
+	endpoint := api.Endpoint{URL: strings.Replace(server.URL, "//", "//me:hunter2@", 1) + "?key=hunter%2B3"}
+	for _, gate := range []api.Gate{{HTTP: &api.HTTP{Endpoint: endpoint}}, {PromQL: &api.PromQL{Endpoint: endpoint, Query: "up"}}} {
+		said := fmt.Sprint(task.Runner{}.Run(t.Context(), &fleet.Task{Gate: &gate, Timeout: time.Minute}))
+		if !strings.Contains(said, "unknown (hidden) key=(hidden) (hidden) Basic (hidden)") {
+			t.Error(said)
 		}
 	}
 }

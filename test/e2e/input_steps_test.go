@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -81,8 +83,19 @@ func TestForeignTextStaysText(t *testing.T) {
 	odd, loud, held := soleNodeOf("odd"), soleNodeOf("loud"), soleNodeOf("held")
 	odd.Version, loud.Version = "1"+shell, "1"+escape
 	held.Annotations = map[string]string{api.AnnotationHold: "ask Sam" + escape}
-	c := newClusterWith(t, sandbox.Options{}, odd, loud, held)
+	c := newClusterWith(t, sandbox.Options{}, odd, loud, held, soleNodeOf("echo"))
+	const secret = "s3cret-of-the-hook"
+	c.adminKubectl("create", "secret", "generic", "token", "--from-literal=Authorization=Bearer "+secret)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "no such token"+escape+strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer"), http.StatusUnauthorized)
+	}))
+	t.Cleanup(server.Close)
 	files := []string{
+		c.rolloutFile(forPool("echo"), func(r *api.NodeRollout) {
+			r.Spec.Hooks.BeforeDrain = api.HookList{{Name: "call", HTTP: &api.HTTP{Endpoint: api.Endpoint{
+				URL: server.URL, HeadersFrom: &api.SecretReference{Namespace: metav1.NamespaceDefault, Name: "token"},
+			}}}}
+		}),
 		c.rolloutFile(forPool("odd"), func(r *api.NodeRollout) {
 			r.Spec.Target.Version = "2" + shell
 			r.Spec.InPlace.Steps.Apply = `printf '%s\n' "$REFIT_PREVIOUS_VERSION" "$REFIT_VERSION" >seen; ` + r.Spec.InPlace.Steps.Apply
@@ -104,15 +117,23 @@ func TestForeignTextStaysText(t *testing.T) {
 	if state := c.node("odd").Labels[api.LabelState]; state != string(api.NodeCurrent) {
 		t.Errorf("odd is %s", state)
 	}
-	for want, text := range map[string]string{
-		"2" + shell:  run.output.String(),
-		"ask Sam":    c.refit("status").wantExit(0).output.String(),
-		"full":       c.whyText("loud"),
-		"is Held in": c.whyText("held"),
-		"no node":    c.refit("why", "x"+escape).wantExit(2).output.String(),
+	said := func(args ...string) string { return c.refit(args...).output.String() }
+	const refusal = "no such token"
+	for _, output := range [][2]string{
+		{"2" + shell, run.output.String()}, {refusal, run.output.String()},
+		{"ask Sam", said("status")}, {"ask Sam", said("check", "-f", files[3])}, {"ask Sam", said("plan", "-f", files[3])},
+		{"full", c.whyText("loud")}, {"is Held in", c.whyText("held")}, {refusal, c.whyText("echo")},
+		{"no node", c.refit("why", "x"+escape).wantExit(2).output.String()},
+		{"full", said("report", "loud")}, {"full", said("report", "loud", "-o", "markdown")}, {refusal, said("report", "echo", "-o", "html")},
+		{refusal, c.adminKubectl("get", "events", "-o", "jsonpath={.items[*].message}")},
+		{refusal, c.adminKubectl("get", "noderollouts,nodeupgrades", "-o", "jsonpath={.items[*].status}")},
 	} {
-		if !strings.Contains(text, want) || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && !unicode.IsGraphic(r) }) {
+		want, text := output[0], output[1]
+		if !strings.Contains(text, want) || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && r != '\t' && !unicode.IsGraphic(r) }) {
 			t.Errorf("want %q and no control character in %q", want, text)
+		}
+		if strings.Contains(text, secret) || strings.Contains(text, c.ConfigFor(sandbox.Refit).BearerToken) {
+			t.Errorf("a secret is in %q", text)
 		}
 	}
 }
