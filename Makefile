@@ -6,7 +6,7 @@ APP_VERSION := $(shell sed -n 's/^appVersion: //p' charts/refit/Chart.yaml)
 IMAGE ?= localhost/refit:$(APP_VERSION)
 IMAGE_FILE ?= bin/refit-image-$(ARCH).tar
 
-.PHONY: build image chart test test-unit test-providers test-realnode soak replay demo screenshot bench lint vet generate check-generated
+.PHONY: build image chart test test-unit test-providers test-realnode build-race test-race build-counterparts soak replay demo screenshot bench lint vet generate check-generated
 
 build:
 	go build -o bin/refit ./cmd/refit
@@ -29,6 +29,26 @@ test-unit:
 # Builds Cluster API and Karpenter, and installs moto, which needs micromamba, mamba or conda. Needs promtool.
 test-providers:
 	go test -count=1 -p 1 -tags providers -timeout 20m $(addprefix ./test/providers/,clusterapi karpenter awsautoscaling) ./test/prometheus ./test/apiuse ./test/agent ./test/chart ./test/release
+
+# The AWS SDK is neither watched nor optimised, which saves minutes. Needs a C compiler.
+RACE := -race -gcflags='github.com/aws/...=-race=false -N -l'
+RACE_PACKAGES := $(addprefix ./internal/,announce fleetlock kube monitor observe task transport transport/ssh web)
+RACE_TESTS := TestEveryStrategyOutlasts|TestTwoEngines|TestLiveView|TestUIFollows|TestHooksOfEachKind|TestForeignText|TestControllerKeeps|TestReplaceMakesBefore|TestARolloutTellsItsStory
+
+build-race:
+	CGO_ENABLED=1 go build $(RACE) -buildvcs=false -o bin/refit-race ./cmd/refit
+
+# A process that a test kills has no exit code to tell of a race, so each leaves its reports in a folder.
+test-race: build-race
+	CGO_ENABLED=1 go test $(RACE) $(RACE_PACKAGES)
+	@reports=$$(mktemp -d) && trap 'rm -rf "$$reports"' EXIT && \
+	GORACE="log_path=$$reports/race atexit_sleep_ms=0" REFIT_BIN='$(CURDIR)/bin/refit-race' go test -count=1 -parallel 4 -run '$(RACE_TESTS)' ./test/e2e; \
+	failed=$$?; ! grep -rh '' "$$reports" && exit $$failed
+
+# Compiles what test-providers would, so that CI can do that while other tests wait.
+build-counterparts:
+	go -C tools/clusterapi build -buildvcs=false -o /dev/null .
+	go -C tools/karpenter build -buildvcs=false -o /dev/null .
 
 # Needs Linux, root and the packages that docs/testing.md lists.
 test-realnode:

@@ -58,7 +58,7 @@ func (c *Cluster) protobufConfig(user User) *rest.Config {
 }
 
 // Env returns the whole environment for a child process that acts as user.
-// It inherits only PATH and GOCOVERDIR, so the child can find no other cluster.
+// It inherits only PATH, GOCOVERDIR and GORACE, so the child can find no other cluster.
 func (c *Cluster) Env(user User) []string {
 	home := c.home(user)
 	env := []string{
@@ -69,7 +69,7 @@ func (c *Cluster) Env(user User) []string {
 		"XDG_CACHE_HOME=" + home + "/.cache",
 		"XDG_CONFIG_HOME=" + home + "/.config",
 	}
-	for _, name := range []string{"PATH", "GOCOVERDIR"} {
+	for _, name := range []string{"PATH", "GOCOVERDIR", "GORACE"} {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
 		}
