@@ -25,15 +25,15 @@ func (a *app) abort() *cobra.Command {
 	var files []string
 	cmd := &cobra.Command{
 		Use:   "abort NAME [-f FILE]",
-		Short: "Stop a rollout and undo its cordons, taints and other temporary changes",
+		Short: "Stop a rollout and undo its cordons and other temporary changes",
 		Long: `Stop a rollout and undo its cordons, taints and other temporary changes.
 
 A node in mid-restart is seen through first. Upgraded nodes stay upgraded. Abort
 needs no engine and runs no step, and also cleans up after a deleted rollout.
 The rollout stays aborted until resume, retry or a new target.
 
-New machines can only be given back through the provider. If there are any, or hooks
-that tidy up, and no engine is running, give the rollout's file with -f.`,
+New machines can only be given back through the provider. If there are any, or
+hooks that tidy up, and no engine is running, give the rollout's file with -f.`,
 		Example: "  refit abort workers\n  refit abort workers -f rollout.yaml",
 		Args:    needs("rollout"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -94,7 +94,7 @@ func markAborted(ctx context.Context, client *kube.Client, name string) error {
 }
 
 func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string, rollouts []manifest.Rollout) error {
-	say(a.talk(), "Aborting %s. Nodes in mid-restart are seen through.\n", name)
+	tell(a.talk(), "Aborting %s. Nodes in mid-restart are seen through.\n", name)
 	result, hooksOwed, err := a.windDown(ctx, a.engineFor(client, "abort", rollouts), name, len(rollouts) > 0)
 	if errors.Is(err, errInterrupted) {
 		return failed("interrupted; the abort is stored, and the next engine finishes it. Or run again: refit abort %s%s", name, a.connection.again())

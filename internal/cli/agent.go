@@ -26,9 +26,10 @@ func (a *app) agent() *cobra.Command {
 		Short: "Run the steps of the transport Agent on this node, until stopped",
 		Long: `Run the steps of the transport Agent on this node, until stopped.
 
-The chart runs it in a privileged pod with hostPID on each node. It takes its orders from
-the NodeReport named by NODE_NAME, writes only that report's status, and opens no port.`,
-		Example: "  NODE_NAME=worker-1 refit agent --on-host --kubeconfig /etc/refit/agent.kubeconfig",
+The chart runs it in a privileged pod with hostPID on each node. It takes its
+orders from the NodeReport named by NODE_NAME, writes only that report's status,
+and opens no port.`,
+		Example: "  NODE_NAME=worker-1 refit agent --on-host --kubeconfig agent.kubeconfig",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			switch config.Node = os.Getenv("NODE_NAME"); {

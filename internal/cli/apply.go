@@ -61,8 +61,8 @@ func (a *app) apply() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply -f FILE",
 		Short: "Check rollouts, show the forecast, and drive them to their end",
-		Long: `Check rollouts, show the forecast, ask, and drive them to their end.
-A blocker of a whole pool stops it at once. One of single nodes holds only those.
+		Long: `Check rollouts, show the forecast, ask, and drive them to their end. A blocker
+of a whole pool stops it at once. One of single nodes holds only those.
 
 While another engine is active, apply follows, and takes over if that one stops.
 It runs only the steps in the files that it was given. Interrupt it at any time:
@@ -148,11 +148,11 @@ func (a *app) prepareAll(ctx context.Context, files manifest.Files) (*kube.Clien
 		return nil, failed("the controller %s holds the Lease and may not run Local steps or use your SSH keys; start it with --allow-local-commands, or stop it while apply runs. "+
 			"For SSH, inPlace.ssh.secretRef gives it a key of its own", holder.Identity)
 	}
-	say(a.talk(), "%s%sCluster: %s\n", policy, previews, client.Host)
+	tell(a.talk(), "%s%sCluster: %s\n", policy, previews, client.Host)
 	if active {
-		say(a.talk(), "Another engine holds the Lease (%s). This one follows, and takes over if that one stops.\n", fleet.Text(holder.Identity, 300))
+		tell(a.talk(), "Another engine holds the Lease (%s). This one follows, and takes over if that one stops.\n", fleet.Text(holder.Identity, 300))
 	} else if holder != nil {
-		say(a.talk(), "The last engine did not give up the Lease. Taking over takes about 10 s.\n")
+		tell(a.talk(), "The last engine did not give up the Lease. Taking over takes about 10 s.\n")
 	}
 	return client, nil
 }
@@ -188,7 +188,7 @@ func (a *app) confirm(ctx context.Context, inputUsed bool) error {
 	if inputUsed {
 		return unasked
 	}
-	say(a.talk(), "Start? [y/N] ")
+	tell(a.talk(), "Start? [y/N] ")
 	answers := make(chan string, 1)
 	go func() {
 		// An error leaves the answer empty.
@@ -197,10 +197,10 @@ func (a *app) confirm(ctx context.Context, inputUsed bool) error {
 	}()
 	select {
 	case <-ctx.Done():
-		say(a.talk(), "\n")
+		tell(a.talk(), "\n")
 	case answer := <-answers:
 		if answer == "" {
-			say(a.talk(), "\n")
+			tell(a.talk(), "\n")
 			return unasked
 		}
 		if word := strings.ToLower(strings.TrimSpace(answer)); word == "y" || word == "yes" {
@@ -223,13 +223,13 @@ func (a *app) foresee(ctx context.Context, client *kube.Client, files manifest.F
 	}
 	s.probe(ctx)
 	report := preflight.Run(scene, s.names()...)
-	say(a.talk(), "\n%s", view.FindingsInBrief(report))
+	tell(a.talk(), "\n%s", view.FindingsInBrief(report))
 	if err := s.refusal(report); err != nil {
 		return err
 	}
 	forecast, err := s.forecast(ctx, sim.Options{Start: time.Now(), Assume: assume, Effort: sim.Quick})
 	if err == nil {
-		say(a.talk(), "\n%s\n", view.Forecast(forecast, applyRows))
+		tell(a.talk(), "\n%s\n", view.Forecast(forecast, applyRows))
 	}
 	return err
 }

@@ -20,9 +20,10 @@ func (a *app) approve() *cobra.Command {
 		Short: "Approve the stage that is done, so that the next one may begin",
 		Long: `Approve the stage that is done, so that the next one may begin.
 
-The approval is for that one stage of this one round, and does not cut a soak short.
-It is recorded under the name that the API server knows you by, for refit report.
-It needs no engine. To approve through Git, add status.round.approval to spec.approvals.`,
+The approval is for that one stage of this one round, and does not cut a soak
+short. It is recorded under the name that the API server knows you by, for refit
+report. It needs no engine. To approve through Git, add status.round.approval to
+spec.approvals.`,
 		Example: "  refit approve workers",
 		Args:    needs("rollout"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -62,7 +63,7 @@ func (a *app) signature(ctx context.Context, round *api.Round) (*string, error) 
 	approved := api.Approved{Stage: round.Stage, Token: round.Approval, At: metav1.Now()}
 	review, err := client.Core.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	if err != nil {
-		say(a.Err, "The approval will name nobody, because the API server did not say who you are: %s\n", fleet.Text(err.Error(), 300))
+		tell(a.Err, "The approval will name nobody, because the API server did not say who you are: %s\n", fleet.Text(err.Error(), 300))
 	} else {
 		approved.User = review.Status.UserInfo.Username
 	}

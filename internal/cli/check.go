@@ -36,10 +36,10 @@ func (a *app) check() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check [-f FILE] [--from DUMP]",
 		Short: "Say what would block an upgrade or be harmed by it",
-		Long: `Say what would block an upgrade or be harmed by it. It changes nothing.
-Without -f it judges a drain of every node, by whatever tool. On a cluster it makes
-dry runs, and runs the file's version step to see which hosts answer.
-It exits 1 if there is a blocker. -o also takes sarif.`,
+		Long: `Say what would block an upgrade or be harmed by it. It changes nothing. Without
+-f it judges a drain of every node, by whatever tool. On a cluster it makes dry
+runs, and runs the file's version step to see which hosts answer. It exits 1 if
+there is a blocker. -o also takes sarif.`,
 		Example: `  refit check
   refit check -f rollout.yaml --waive budget-allows-none=shop/db
   refit check --from cluster.yaml --control-plane v1.35 -o sarif`,

@@ -28,11 +28,12 @@ func (a *app) cleanup() *cobra.Command {
 	return &cobra.Command{
 		Use:   "cleanup",
 		Short: "Undo all that deleted rollouts have left on the nodes",
-		Long: `Undo all that deleted rollouts have left on the nodes: labels, cordons, taints and
-maintenance Leases. Rollouts that still exist keep theirs.
+		Long: `Undo all that deleted rollouts have left on the nodes: labels, cordons, taints
+and maintenance Leases. Rollouts that still exist keep theirs.
 
-A node in mid-restart is seen through first. Cleanup needs no engine and runs no step
-or hook. If something is left and the CRDs are gone already, it installs them again.`,
+A node in mid-restart is seen through first. Cleanup needs no engine and runs no
+step or hook. If something is left and the CRDs are gone already, it installs
+them again.`,
 		Example: "  refit cleanup",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -66,7 +67,7 @@ or hook. If something is left and the CRDs are gone already, it installs them ag
 // cleanUpAfter waits for the first of these rollouts. Its engine works on them all.
 func (a *app) cleanUpAfter(ctx context.Context, client *kube.Client, names []string) error {
 	if names[0] != "" {
-		say(a.talk(), "Cleaning up after %s. Nodes in mid-restart are seen through.\n", fleet.Text(fleet.Sample(names, 5), 400))
+		tell(a.talk(), "Cleaning up after %s. Nodes in mid-restart are seen through.\n", fleet.Text(fleet.Sample(names, 5), 400))
 	}
 	if err := client.Install(ctx); err != nil {
 		return err

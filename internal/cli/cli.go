@@ -81,7 +81,7 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 	}
 	if end.err != nil {
 		for line := range strings.Lines("refit: " + end.err.Error()) {
-			say(a.Err, "%s\n", fleet.Text(strings.TrimSuffix(line, "\n"), 4096))
+			tell(a.Err, "%s\n", fleet.Text(strings.TrimSuffix(line, "\n"), 4096))
 		}
 	}
 	return int(end.code)
@@ -91,10 +91,12 @@ func (a *app) command() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "refit",
 		Short: "Upgrade the nodes of a Kubernetes cluster as fast as its disruption budgets allow",
-		Long: `Refit upgrades the nodes of a Kubernetes cluster as fast as its disruption budgets allow.
+		Long: `Refit upgrades the nodes of a Kubernetes cluster as fast as its disruption
+budgets allow.
 
-Exit codes: 0 done, or no blocker; 1 failed, halted or blocked; 2 bad usage or input;
-3 incomplete, because what is left is held, leased, skipped or waits for a person.`,
+Exit codes: 0 done, or no blocker; 1 failed, halted or blocked; 2 bad usage or
+input; 3 incomplete, because what is left is held, leased, skipped or waits for
+a person.`,
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -112,6 +114,7 @@ Exit codes: 0 done, or no blocker; 1 failed, halted or blocked; 2 bad usage or i
 	group(root, "cluster", "In the cluster:", a.controller(), a.agent())
 	root.AddCommand(a.version())
 	a.complete(root)
+	shortenHelp(root)
 	return root
 }
 

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -47,7 +46,7 @@ func (a *app) drive(cmd *cobra.Command, client *kube.Client, rollouts []manifest
 
 // engineFor describes an engine that executes these stored rollouts, for as long as they are as in their files.
 func (a *app) engineFor(client *kube.Client, command string, rollouts []manifest.Rollout) engine.Config {
-	config := a.engine(client, command, slog.LevelWarn)
+	config := a.engine(client, command)
 	config.As.LocalCommands = len(rollouts) > 0
 	config.Executes = func(stored *api.NodeRollout) bool {
 		return slices.ContainsFunc(rollouts, func(r manifest.Rollout) bool { return r.UID == stored.UID && differs(r, stored) == "" })

@@ -38,7 +38,7 @@ POD_NAME so that its own node goes last.`,
 			if err := client.Install(ctx); err != nil {
 				return err
 			}
-			config := a.engine(client, kube.ControllerCommand, slog.LevelInfo)
+			config := a.engine(client, kube.ControllerCommand)
 			config.As.LocalCommands, config.Log = allowLocal, log.logger(a.Err)
 			config.Executes = func(r *api.NodeRollout) bool { return allowLocal || !r.Spec.NeedsLocal() }
 			config.Log.Info("waiting for the Lease", "identity", config.As.Identity)
@@ -64,7 +64,7 @@ func (a *app) connect(ctx context.Context, permissions []kube.Permission) (*kube
 }
 
 // engine describes an engine that executes nothing.
-func (a *app) engine(client *kube.Client, command string, level slog.Level) engine.Config {
+func (a *app) engine(client *kube.Client, command string) engine.Config {
 	// Both are only clues: without them the engine does not know its own node.
 	hostname, _ := os.Hostname()
 	bootID, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
@@ -72,7 +72,7 @@ func (a *app) engine(client *kube.Client, command string, level slog.Level) engi
 		Client:    client,
 		Transport: transports(client),
 		Providers: a.providers(client),
-		Log:       slog.New(slog.NewTextHandler(a.Err, &slog.HandlerOptions{Level: level})),
+		Log:       slog.New(warnings{to: a.Err}),
 		As:        kube.Holder{Identity: hostname + "_" + token(), Command: command},
 		Host:      fleet.Host{Node: os.Getenv("NODE_NAME"), Pod: cmp.Or(os.Getenv("POD_NAME"), hostname), BootID: strings.TrimSpace(string(bootID))},
 		Executes:  func(*api.NodeRollout) bool { return false },

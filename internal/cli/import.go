@@ -28,9 +28,10 @@ func (a *app) importLaunchpad() *cobra.Command {
 	options := launchpad.Options{LookupEnv: os.LookupEnv}
 	cmd := &cobra.Command{
 		Use:   "launchpad FILE",
-		Short: "Write rollouts that upgrade the runtime of the hosts in a launchpad.yaml",
-		Long: `Write commented rollouts that upgrade Mirantis Container Runtime over SSH to standard output.
-It needs no cluster. What cannot be carried over is named on standard error. FILE may be - for standard input.`,
+		Short: "Write rollouts that upgrade the runtime of Launchpad's hosts",
+		Long: `Write commented rollouts that upgrade Mirantis Container Runtime over SSH to
+standard output. It needs no cluster. What cannot be carried over is named on
+standard error. FILE may be - for standard input.`,
 		Example: "  refit import launchpad launchpad.yaml > rollouts.yaml",
 		Args:    needs("file"),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -43,12 +44,12 @@ It needs no cluster. What cannot be carried over is named on standard error. FIL
 				return input.InFile(args[0], err)
 			}
 			for _, note := range result.Notes {
-				say(a.Err, "%s\n", note)
+				tell(a.Err, "%s\n", note)
 			}
 			if a.output == formatYAML {
 				a.output = formatText
 			}
-			return show(a, result, result.Rollouts)
+			return showFile(a, result, result.Rollouts)
 		},
 	}
 	cmd.Flags().StringVar(&options.Version, "runtime-version", "", "the version to reach, in place of the file's")

@@ -15,8 +15,9 @@ func (a *app) scaffold() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [--from DUMP]",
 		Short: "Write a commented, paused rollout for each pool of the cluster",
-		Long: `Write a commented, paused rollout for each pool of the cluster to standard output.
-It reads only the nodes. With -o json it lists the pools that it has recognised instead.`,
+		Long: `Write a commented, paused rollout for each pool of the cluster to standard
+output. It reads only the nodes. With -o json it lists the pools that it has
+recognised instead.`,
 		Example: "  refit init > rollouts.yaml",
 		Args:    noWords("--from"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -31,7 +32,7 @@ It reads only the nodes. With -o json it lists the pools that it has recognised 
 			if a.output == formatYAML {
 				a.output = formatText
 			}
-			return show(a, struct {
+			return showFile(a, struct {
 				Pools []scaffold.Pool `json:"pools"`
 			}{pools}, scaffold.Write(pools))
 		},

@@ -28,7 +28,7 @@ func (d *display) show(f *fleet.Fleet, rollouts []*fleet.Rollout, notice string,
 		d.progress = view.NewProgress(f, d.out.Live())
 	}
 	for _, r := range rollouts {
-		say(d.out, "%s", d.progress.News(f, r, now))
+		tell(d.out, "%s", d.progress.News(f, r, now))
 	}
 	if d.due(now) {
 		d.board = view.Board{Notice: notice}
@@ -42,7 +42,7 @@ func (d *display) show(f *fleet.Fleet, rollouts []*fleet.Rollout, notice string,
 // blind says that what was shown last is out of date.
 func (d *display) blind(cause string, now time.Time) {
 	if !d.out.Live() && !d.lost {
-		say(d.faults, "%s  progress cannot be shown until the cluster answers again: %s\n", now.Format(time.TimeOnly), cause)
+		tell(d.faults, "%s  progress cannot be shown until the cluster answers again: %s\n", now.Format(time.TimeOnly), cause)
 	}
 	if d.lost = true; d.due(now) {
 		d.board.Notice = "This view is out of date: " + cause

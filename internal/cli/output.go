@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"refit.dev/refit/internal/terminal"
+	"refit.dev/refit/internal/view"
 )
 
 // format is the value of --output.
@@ -68,8 +69,13 @@ func (f *format) suits(cmd *cobra.Command) error {
 	return nil
 }
 
-// show prints a command's result in the chosen format.
+// show prints a command's result in the chosen format. Its text is for people.
 func show[T any](a *app, result T, text string) error {
+	return showFile(a, result, fit(a.Out, text))
+}
+
+// showFile is show for a text that has a syntax, and so must keep its lines.
+func showFile[T any](a *app, result T, text string) error {
 	body, err := []byte(text), error(nil)
 	switch a.output {
 	case formatJSON:
@@ -92,4 +98,17 @@ func (a *app) talk() *terminal.Stream {
 		return a.Out
 	}
 	return a.Err
+}
+
+// tell says something to a person.
+func tell(to *terminal.Stream, format string, args ...any) {
+	say(to, "%s", fit(to, fmt.Sprintf(format, args...)))
+}
+
+// fit folds text only on a terminal: in a log, a line is what people search for.
+func fit(to *terminal.Stream, text string) string {
+	if !to.Live() {
+		return text
+	}
+	return view.Fit(text, to.Size().Columns)
 }

@@ -32,7 +32,7 @@ func (a *assumptions) Set(list string) error {
 }
 
 func (a *assumptions) bind(flags *pflag.FlagSet) {
-	flags.Var(a, "assume", "take these times for the forecast, such as stage=4m,restart=90s,podStart=20s,podStart:shop/db=13m")
+	flags.Var(a, "assume", "take these times for the forecast, such as stage=4m,restart=90s or podStart:shop/db=13m")
 }
 
 func (a *app) plan() *cobra.Command {
@@ -42,17 +42,17 @@ func (a *app) plan() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan [-f FILE] [--from DUMP]",
 		Short: "Forecast an upgrade: each node's turn, the end and the bottleneck",
-		Long: `Forecast an upgrade: each node's turn, the end and the bottleneck.
-It makes a real rollout's decisions on a model of the cluster. It needs only read
-access and runs no step, so a node of unknown version counts as outdated.
-Without -f it forecasts a drain and reboot of every node, one at a time.
+		Long: `Forecast an upgrade: each node's turn, the end and the bottleneck. It makes a
+real rollout's decisions on a model of the cluster. It needs only read access
+and runs no step, so a node of unknown version counts as outdated. Without -f it
+forecasts a drain and reboot of every node, one at a time.
 
 --assume takes stage, restart, components, create, delete, podStart, podStop,
-controlPlane, hook and approval. The others come from history or defaults, and the
-output says which.`,
+controlPlane, hook and approval. The others come from history or defaults, and
+the output says which.`,
 		Example: `  refit plan -f rollout.yaml
   refit plan -f rollout.yaml --set maxUnavailable=20% --assume restart=90s
-  refit plan -f examples/kubelet-upgrade.yaml --from examples/dump --html plan.html`,
+  refit plan -f rollout.yaml --from dump/ --html plan.html`,
 		Args: noWords("-f"),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			start, err := time.Now().Truncate(time.Second), error(nil)

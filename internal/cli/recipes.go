@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -20,8 +19,8 @@ func (a *app) recipes() *cobra.Command {
 	return &cobra.Command{
 		Use:   "recipes [NAME]",
 		Short: "List the built-in recipes, or print one's settings and scripts",
-		Long: `List the built-in recipes, or print one's settings and scripts. It needs no cluster.
-With -o json or yaml each script is whole, as a step gets it.`,
+		Long: `List the built-in recipes, or print one's settings and scripts. It needs no
+cluster. With -o json or yaml each script is whole, as a step gets it.`,
 		Example:   "  refit recipes\n  refit recipes flatcar\n  refit recipes flatcar -o json | jq -r .steps.apply",
 		ValidArgs: names,
 		Args:      cobra.MaximumNArgs(1),
@@ -29,26 +28,22 @@ With -o json or yaml each script is whole, as a step gets it.`,
 			if len(args) == 0 {
 				return show(a, struct {
 					Recipes []*recipe.Recipe `json:"recipes"`
-				}{recipe.All()}, recipeTable())
+				}{recipe.All()}, recipeList())
 			}
 			r := recipe.Find(api.Recipe(args[0]))
 			if r == nil {
 				return fmt.Errorf("there is no recipe %q; there are: %s", args[0], strings.Join(names, ", "))
 			}
-			return show(a, r, recipeText(r))
+			return showFile(a, r, recipeText(r))
 		},
 	}
 }
 
-func recipeTable() string {
+func recipeList() string {
 	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	say(table, "NAME\tTARGET\tRESTART\tSUMMARY\n")
 	for _, r := range recipe.All() {
-		say(table, "%s\t%s\t%s\t%s\n", r.Name, targetsOf(r), r.Restart, r.Summary)
+		say(&text, "%s (target: %s; restart: %s)\n  %s\n", r.Name, targetsOf(r), r.Restart, r.Summary)
 	}
-	// A strings.Builder takes all that it is given.
-	_ = table.Flush()
 	return text.String()
 }
 

@@ -25,7 +25,7 @@ func (a *app) report() *cobra.Command {
 	var round string
 	cmd := &cobra.Command{
 		Use:   "report NAME",
-		Short: "Show what happened in a rollout: times, waits, failures and approvals",
+		Short: "Show what happened: times, waits, failures and approvals",
 		Long: `Show what happened in a rollout's latest round: its duration, the time in each
 step, dead time, pod moves, the waits that cost most, failures and approvals.
 
@@ -50,13 +50,13 @@ It needs no engine and only read access, and exits 0 however the round went.
 			case err != nil:
 				return err
 			case a.output == formatMarkdown:
-				return show(a, report, report.Markdown())
+				return showFile(a, report, report.Markdown())
 			case a.output == formatHTML:
 				page, err := report.Page()
 				if err != nil {
 					return err
 				}
-				return show(a, report, string(page))
+				return showFile(a, report, string(page))
 			}
 			return show(a, report, report.Text())
 		},

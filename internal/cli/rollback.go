@@ -17,13 +17,13 @@ func (a *app) rollback() *cobra.Command {
 	var options driveOptions
 	cmd := &cobra.Command{
 		Use:   "rollback NAME [-f FILE]",
-		Short: "Return upgraded nodes to their previous version, and refuse the target",
+		Short: "Return nodes to their previous version, and refuse the target",
 		Long: `Return upgraded nodes to their previous version, and refuse the target.
 
-Each node is drained and gets the rollback step, within the same limits, windows and
-holds. For replaced nodes it names the template to restore. The target stays refused
-until retry or a new one. With -f it also stores the rollout from that file, whose
-target must be the one to leave, and drives it.`,
+Each node is drained and gets the rollback step, within the same limits, windows
+and holds. For replaced nodes it names the template to restore. The target stays
+refused until retry or a new one. With -f it also stores the rollout from that
+file, whose target must be the one to leave, and drives it.`,
 		Example: "  refit rollback workers -f rollout.yaml",
 		Args:    needs("rollout"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -64,7 +64,7 @@ func (a *app) rollbackFrom(cmd *cobra.Command, stored *fleet.Rollout, edits kube
 	if err := store(ctx, client, rollouts); err != nil {
 		return err
 	}
-	say(a.talk(), "Rolling %s back: nodes return to what they ran before.\n", stored.Name)
+	tell(a.talk(), "Rolling %s back: nodes return to what they ran before.\n", stored.Name)
 	options.back = true
 	return a.drive(cmd, client, rollouts, options)
 }

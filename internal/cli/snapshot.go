@@ -27,7 +27,7 @@ It does have names, labels, images and addresses. JSON is quicker to read back.`
 				return failed("the snapshot is not complete: %w", err)
 			}
 			if len(unread) > 0 {
-				say(a.Err, "The snapshot lacks what could not be read: %s.\n", strings.Join(unread, ", "))
+				tell(a.Err, "The snapshot lacks what could not be read: %s.\n", strings.Join(unread, ", "))
 			}
 			return nil
 		},

@@ -62,7 +62,8 @@ func (a *app) retry() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "retry NAME [-f FILE]",
 		Short: "Give failed and skipped nodes another try",
-		Long: `Give failed and skipped nodes another try, and end a halt, an abort or a rollback.
+		Long: `Give failed and skipped nodes another try, and end a halt, an abort or a
+rollback.
 
 With -f it also stores the rollout from that file and drives it, as apply does.`,
 		Example: "  refit retry workers -f rollout.yaml",

@@ -20,9 +20,10 @@ func (a *app) ui() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ui [--port PORT]",
 		Short: "Serve a live web page of the rollouts, on this machine only",
-		Long: `Serve a live web page of the rollouts until Ctrl-C: a map of the nodes, progress against
-the forecast, waits, findings, and each node's history. It changes nothing.
-It listens on 127.0.0.1 and has no login, so every user of this machine can read it.`,
+		Long: `Serve a live web page of the rollouts until Ctrl-C: a map of the nodes, progress
+against the forecast, waits, findings, and each node's history. It changes
+nothing. It listens on 127.0.0.1 and has no login, so every user of this machine
+can read it.`,
 		Example: "  refit ui\n  refit ui --port 0 --context production",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {

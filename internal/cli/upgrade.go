@@ -22,10 +22,10 @@ func (a *app) upgrade() *cobra.Command {
 		Short: "Upgrade exactly these nodes, also in a paused or OnDelete rollout",
 		Long: `Upgrade exactly these nodes, also in a paused or OnDelete rollout.
 
-They go ahead of weights and stages. Limits, budgets, holds, windows, leases and a
-halt still apply. The request is stored on each node. With -f it also stores the
-rollouts of that file that select the nodes, and drives them for these nodes only.
-One whose target is new to the cluster is stored paused.`,
+They go ahead of weights and stages. Limits, budgets, holds, windows, leases and
+a halt still apply. The request is stored on each node. With -f it also stores
+the rollouts of that file that select the nodes, and drives them for these nodes
+only. One whose target is new to the cluster is stored paused.`,
 		Example: "  refit upgrade worker-3 worker-4 -f rollout.yaml",
 		Args:    needsNodes,
 		RunE: func(cmd *cobra.Command, names []string) error {
@@ -118,7 +118,7 @@ func (a *app) pauseChanged(ctx context.Context, client *kube.Client, files []man
 	for _, file := range files {
 		if err == nil && !hasTarget(stored, file) && !file.Spec.Paused && file.Spec.Strategy != api.StrategyOnDelete {
 			metav1.SetMetaDataAnnotation(&file.ObjectMeta, api.AnnotationPaused, "true")
-			say(a.talk(), "The rollout %s is stored paused, so that no other node starts. For the others, run: refit resume %[1]s\n", file.Name)
+			tell(a.talk(), "The rollout %s is stored paused, so that no other node starts. For the others, run: refit resume %[1]s\n", file.Name)
 		}
 	}
 	return err

@@ -82,7 +82,7 @@ func (w *watcher) look(f *fleet.Fleet, now time.Time) bool {
 	}
 	w.display.show(f, rollouts, status.Notice(), now)
 	if !w.display.out.Live() {
-		say(w.display.out, "%s", status.Since(before, now))
+		tell(w.display.out, "%s", status.Since(before, now))
 	}
 	return false
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	commentWidth     = 110
+	commentWidth     = 80
 	maxCommentLength = 1000
 )
 

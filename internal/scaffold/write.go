@@ -16,8 +16,8 @@ import (
 // fillIn marks what the nodes do not tell.
 const fillIn = "FILL-IN"
 
-const preface = `# Written by refit init: one rollout for each pool, all paused. Delete those that you do not want.
-# Edit the targets and what the comments point out, then:
+const preface = `# Written by refit init: one rollout for each pool, all paused. Delete those
+# that you do not want. Edit the targets and what the comments point out, then:
 #
 #   refit check -f FILE    # what stands in the way
 #   refit plan -f FILE     # what would happen, and how long it would take

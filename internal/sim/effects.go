@@ -110,7 +110,7 @@ func (w *world) writeRollout(write plan.RolloutWrite) bool {
 	})
 	if round := r.Status.Round; round != nil && round.State == api.StageAwaitingApproval && !w.approving[round.Approval] {
 		w.approving[round.Approval] = true
-		w.note("The rollout " + r.Name + " waits for approvals. Each is taken to come after the time of the timing approval.")
+		w.note("The rollout " + r.Name + " waits for approvals. To say how long each takes, add: --assume approval=1h")
 		w.after(w.timings.plain(Approval), func() {
 			w.editRollout(w.fleet.Rollouts[r.Name], func(r *api.NodeRollout) {
 				metav1.SetMetaDataAnnotation(&r.ObjectMeta, api.AnnotationApproved, round.Approval)

@@ -147,3 +147,17 @@ func TestTrouble(t *testing.T) {
 		t.Errorf("got %q of a pod with no trouble", got)
 	}
 }
+
+func TestWhyAgreesWithTheStateLabel(t *testing.T) {
+	f := fleet.New()
+	r := fleet.NewRollout(&api.NodeRollout{ObjectMeta: metav1.ObjectMeta{Name: "workers"}})
+	f.Rollouts[r.Name] = r
+	f.Upgrades["old"] = &api.NodeUpgrade{ObjectMeta: metav1.ObjectMeta{Name: "old"}, Spec: api.NodeUpgradeSpec{Revision: "earlier"}, Status: api.NodeUpgradeStatus{Phase: api.UpgradeSucceeded}}
+	q := view.Inquiry{Fleet: f, Decision: plan.Decision{Verdicts: []plan.Verdict{{Rollout: r.Name, Node: "n1"}}}}
+	for label, want := range map[api.NodeState]string{api.NodeOutdated: "n1 is Outdated", api.NodeCurrent: "n1 is of unknown version"} {
+		text := q.Why(fleet.NewNode(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n1", Labels: map[string]string{api.LabelState: string(label)}}})).Text()
+		if !strings.Contains(text, want) || !strings.Contains(text, "Succeeded, for an earlier target") {
+			t.Errorf("with the label %s, want %q and an attempt for an earlier target in:\n%s", label, want, text)
+		}
+	}
+}

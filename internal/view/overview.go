@@ -113,7 +113,7 @@ func (q Inquiry) Overview(now time.Time) Overview {
 
 // newCell trusts the node's own marks over the verdict, which says what an engine would do next.
 func newCell(n *fleet.Node, v plan.Verdict) Cell {
-	cell := Cell{Name: n.Name, State: CellState(v.State), NotReady: !n.Ready}
+	cell := Cell{Name: n.Name, State: CellState(stateOf(n, v)), NotReady: !n.Ready}
 	switch c := n.Claim; {
 	case c != nil && c.Rollout == v.Rollout && !c.Phase.Ended():
 		cell.State, cell.Phase = CellState(api.NodeUpgrading), c.Phase
@@ -121,10 +121,7 @@ func newCell(n *fleet.Node, v plan.Verdict) Cell {
 		cell.State = CellNew
 	case v.State == api.NodeUpgrading && v.Upgrade != nil:
 		cell.Phase = v.Upgrade.Status.Phase
-	case v.State == "" && n.Labels[api.LabelState] == string(api.NodeOutdated):
-		// A version that only a step can tell is not stored before the node's first attempt.
-		cell.State = CellState(api.NodeOutdated)
-	case v.State == "":
+	case cell.State == "":
 		cell.State = CellUnknown
 	}
 	return cell

@@ -142,7 +142,7 @@ func (r Rollout) write(p *page, now time.Time) {
 		}
 	}
 	if d := r.DeadTime; d != nil {
-		p.line(1, "Dead time: median %s, 99th percentile %s, of %d restarts", d.Median.Duration, d.P99.Duration, d.Nodes)
+		p.line(1, "Dead time: median %s, 99th percentile %s, of %d restarts", length(d.Median.Seconds()), length(d.P99.Seconds()), d.Nodes)
 	}
 	r.writeSteering(p, now)
 	for _, n := range r.Active {

@@ -106,4 +106,7 @@ func previewSteering(p *page, r *fleet.Rollout, size int) {
 	if hooks, gates := len(spec.AllHooks()), len(spec.Verify.Gates); hooks+gates > 0 {
 		p.line(1, "Calls:   %d hooks and %d gates, from this machine", hooks, gates)
 	}
+	for _, n := range spec.Notifications {
+		p.line(1, "Tells:   the URL in the Secret %s/%s", n.SecretRef.Namespace, n.SecretRef.Name)
+	}
 }

@@ -35,6 +35,8 @@ type Standing struct {
 	Upgrade  string           `json:"upgrade,omitempty"`
 	Phase    api.UpgradePhase `json:"phase,omitempty"`
 	LastStep *api.StepResult  `json:"lastStep,omitempty"`
+	// earlier means that this NodeUpgrade was for another target.
+	earlier bool
 }
 
 // Inquiry is what an explanation is made from.
@@ -77,10 +79,11 @@ func (q Inquiry) Why(node *fleet.Node) Why {
 
 func (q Inquiry) standing(node *fleet.Node, v plan.Verdict) Standing {
 	r := q.Fleet.Rollouts[v.Rollout]
-	s := Standing{Name: v.Rollout, State: v.State, Target: r.Target, Wait: v.Wait}
+	s := Standing{Name: v.Rollout, State: stateOf(node, v), Target: r.Target, Wait: v.Wait}
 	// The verdict's own record is what that decision would write, not what has happened.
 	if u := latestStored(q.Fleet, r, node); u != nil {
 		s.Upgrade, s.Phase, s.LastStep = u.Name, u.Status.Phase, u.Status.LastStep
+		s.earlier = u.Spec.Revision != r.Revision
 		s.Wait = cmp.Or(recordedWait(u, node, v.Wait, q.Engine != nil), v.Wait)
 	}
 	if w := engineWait(r, node); w != nil && q.Engine != nil {
@@ -92,6 +95,14 @@ func (q Inquiry) standing(node *fleet.Node, v plan.Verdict) Standing {
 		s.Wait.Remedy = strings.ReplaceAll(s.Wait.Remedy, " NODE", " "+node.Name)
 	}
 	return s
+}
+
+// stateOf takes an engine's word where only a version step can tell, since an explanation runs none.
+func stateOf(n *fleet.Node, v plan.Verdict) api.NodeState {
+	if v.State == "" && n.Labels[api.LabelState] == string(api.NodeOutdated) {
+		return api.NodeOutdated
+	}
+	return v.State
 }
 
 func latestStored(f *fleet.Fleet, r *fleet.Rollout, node *fleet.Node) (latest *api.NodeUpgrade) {
@@ -151,7 +162,9 @@ func (w Why) Text() string {
 	for _, s := range w.Rollouts {
 		p.line(0, "%s is %s in rollout %s", w.Node, cmp.Or(s.State, "of unknown version"), s.Name)
 		p.line(1, "Target: %s", fleet.DescribeTarget(s.Target))
-		if s.Upgrade != "" {
+		if s.earlier {
+			p.line(1, "Latest attempt: %s, for an earlier target (nodeupgrade %s)", s.Phase, s.Upgrade)
+		} else if s.Upgrade != "" {
 			p.line(1, "Latest attempt: %s (nodeupgrade %s)", s.Phase, s.Upgrade)
 		}
 		switch {

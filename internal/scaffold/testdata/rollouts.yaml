@@ -1,5 +1,5 @@
-# Written by refit init: one rollout for each pool, all paused. Delete those that you do not want.
-# Edit the targets and what the comments point out, then:
+# Written by refit init: one rollout for each pool, all paused. Delete those
+# that you do not want. Edit the targets and what the comments point out, then:
 #
 #   refit check -f FILE    # what stands in the way
 #   refit plan -f FILE     # what would happen, and how long it would take
@@ -21,21 +21,25 @@ spec:
       - {key: node-role.kubernetes.io/control-plane, operator: Exists}
 
   target:
-    # The newest that the pool runs, which outdates 1 node already. Change it to the version that you want.
+    # The newest that the pool runs, which outdates 1 node already. Change it to
+    # the version that you want.
     kubeletVersion: v1.34.3
 
   # One at a time, to keep the quorum of etcd.
   maxUnavailable: 1
 
   inPlace:
-    # SSH logs in to each node's address as your ssh would, and needs its host key known and sudo without a
-    # password. With Refit's agent on the nodes, say Agent instead.
+    # SSH logs in to each node's address as your ssh would, and needs its host
+    # key known and sudo without a password. With Refit's agent on the nodes,
+    # say Agent instead.
     transport: SSH
-    # It assumes that kubeadm has joined the nodes. To patch the OS instead, take apt, dnf or reboot. For its
-    # settings and scripts, run: refit recipes kubeadm
+    # It assumes that kubeadm has joined the nodes. To patch the OS instead,
+    # take apt, dnf or reboot. For its settings and scripts, run: refit recipes
+    # kubeadm
     recipe: kubeadm
 
-  # To try one node and watch it before the rest, or to start nodes only at night:
+  # To try one node and watch it before the rest, or to start nodes only at
+  # night:
   # stages: [{upTo: 1, soak: 10m}]
   # windows: [{days: [Mon, Tue, Wed, Thu], start: "21:00", end: "05:00", timeZone: UTC}]
 ---
@@ -58,22 +62,26 @@ spec:
   after: [control-plane]
 
   target:
-    # A node is outdated when it differs from the provider's template, as some may already. To upgrade, change
-    # the template.
+    # A node is outdated when it differs from the provider's template, as some
+    # may already. To upgrade, change the template.
     detect: [ProviderDrift]
 
   strategy: Replace
-  # How many nodes may have their replacement beside them at once: a number or a percentage.
+  # How many nodes may have their replacement beside them at once: a number or a
+  # percentage.
   maxSurge: 1
 
   replace:
     provider: Karpenter
-    # Karpenter replaces drifted nodes itself, and would fight Refit. See docs/providers/karpenter.md.
-    # First add {nodes: "0", reasons: [Drifted]} to the NodePool's spec.disruption.budgets.
+    # Karpenter replaces drifted nodes itself, and would fight Refit. See
+    # docs/providers/karpenter.md.
+    # First add {nodes: "0", reasons: [Drifted]} to the NodePool's
+    # spec.disruption.budgets.
     karpenter:
       nodePools: [general]
 
-  # To try one node and watch it before the rest, or to start nodes only at night:
+  # To try one node and watch it before the rest, or to start nodes only at
+  # night:
   # stages: [{upTo: 1, soak: 10m}]
   # windows: [{days: [Mon, Tue, Wed, Thu], start: "21:00", end: "05:00", timeZone: UTC}]
 ---
@@ -96,24 +104,27 @@ spec:
   after: [control-plane]
 
   target:
-    # A node is outdated when it differs from the provider's template, as some may already. To upgrade, change
-    # the template.
+    # A node is outdated when it differs from the provider's template, as some
+    # may already. To upgrade, change the template.
     detect: [ProviderDrift]
 
   strategy: Replace
-  # How many nodes may have their replacement beside them at once: a number or a percentage.
+  # How many nodes may have their replacement beside them at once: a number or a
+  # percentage.
   maxSurge: 1
 
   replace:
     provider: AWSAutoScaling
-    # See docs/providers/awsautoscaling.md. Instances that are in no group need inPlace or the provider
-    # Command.
+    # See docs/providers/awsautoscaling.md. Instances that are in no group need
+    # inPlace or the provider Command.
     awsAutoScaling:
       region: eu-west-1
-      # A Node does not name its group. The instance's tag aws:autoscaling:groupName does.
+      # A Node does not name its group. The instance's tag
+      # aws:autoscaling:groupName does.
       groups: [FILL-IN]
 
-  # To try one node and watch it before the rest, or to start nodes only at night:
+  # To try one node and watch it before the rest, or to start nodes only at
+  # night:
   # stages: [{upTo: 1, soak: 10m}]
   # windows: [{days: [Mon, Tue, Wed, Thu], start: "21:00", end: "05:00", timeZone: UTC}]
 ---
@@ -142,13 +153,16 @@ spec:
     # osImage: "Ubuntu 24.04.3 LTS"
 
   strategy: Replace
-  # How many nodes may have their replacement beside them at once: a number or a percentage.
+  # How many nodes may have their replacement beside them at once: a number or a
+  # percentage.
   maxSurge: 1
 
   replace:
     provider: Command
-    # FILL-IN: Refit has no provider for these machines, so it takes two scripts. While create fails, no node
-    # is drained. See docs/providers/command.md, or examples/kubelet-upgrade.yaml to upgrade in place.
+    # FILL-IN: Refit has no provider for these machines, so it takes two
+    # scripts. While create fails, no node is drained. See
+    # docs/providers/command.md, or examples/kubelet-upgrade.yaml to upgrade in
+    # place.
     command:
       create: |
         echo "FILL-IN: create should make one machine for each REFIT_REQUEST_ID, and print its node's name" >&2
@@ -157,7 +171,8 @@ spec:
         echo "FILL-IN: delete should remove the machine of REFIT_NODE, and succeed if it is gone" >&2
         exit 1
 
-  # To try one node and watch it before the rest, or to start nodes only at night:
+  # To try one node and watch it before the rest, or to start nodes only at
+  # night:
   # stages: [{upTo: 1, soak: 10m}]
   # windows: [{days: [Mon, Tue, Wed, Thu], start: "21:00", end: "05:00", timeZone: UTC}]
 ---
@@ -180,26 +195,29 @@ spec:
   after: [control-plane]
 
   target:
-    # A node is outdated when it differs from the provider's template, as some may already. To upgrade, change
-    # the template.
+    # A node is outdated when it differs from the provider's template, as some
+    # may already. To upgrade, change the template.
     detect: [ProviderDrift]
 
   strategy: Replace
-  # How many nodes may have their replacement beside them at once: a number or a percentage.
+  # How many nodes may have their replacement beside them at once: a number or a
+  # percentage.
   maxSurge: 1
 
   replace:
     provider: ClusterAPI
-    # Cluster API rolls Machines itself, and would fight Refit. First give each MachineDeployment the strategy
-    # OnDelete. See docs/providers/clusterapi.md.
+    # Cluster API rolls Machines itself, and would fight Refit. First give each
+    # MachineDeployment the strategy OnDelete. See docs/providers/clusterapi.md.
     clusterAPI:
-      # Unless the cluster manages itself, name the management cluster's context in your kubeconfig:
+      # Unless the cluster manages itself, name the management cluster's context
+      # in your kubeconfig:
       # context: management
       namespace: fleet
       # Check these: most nodes name only their MachineSet.
       machineDeployments: [prod-gpu]
 
-  # To try one node and watch it before the rest, or to start nodes only at night:
+  # To try one node and watch it before the rest, or to start nodes only at
+  # night:
   # stages: [{upTo: 1, soak: 10m}]
   # windows: [{days: [Mon, Tue, Wed, Thu], start: "21:00", end: "05:00", timeZone: UTC}]
 ---
@@ -228,14 +246,17 @@ spec:
   maxUnavailable: 1
 
   inPlace:
-    # SSH logs in to each node's address as your ssh would, and needs its host key known and sudo without a
-    # password. With Refit's agent on the nodes, say Agent instead.
+    # SSH logs in to each node's address as your ssh would, and needs its host
+    # key known and sudo without a password. With Refit's agent on the nodes,
+    # say Agent instead.
     transport: SSH
-    # It assumes that kubeadm has joined the nodes. To patch the OS instead, take apt, dnf or reboot. For its
-    # settings and scripts, run: refit recipes kubeadm
+    # It assumes that kubeadm has joined the nodes. To patch the OS instead,
+    # take apt, dnf or reboot. For its settings and scripts, run: refit recipes
+    # kubeadm
     recipe: kubeadm
 
-  # To try one node and watch it before the rest, or to start nodes only at night:
+  # To try one node and watch it before the rest, or to start nodes only at
+  # night:
   # stages: [{upTo: 1, soak: 10m}]
   # windows: [{days: [Mon, Tue, Wed, Thu], start: "21:00", end: "05:00", timeZone: UTC}]
 ---
@@ -243,8 +264,8 @@ spec:
 # Recognised by having no label that names a pool.
 # OS: mixed, from "Garden Linux 1877.10", "Talos (v1.11.2)".
 #
-# Warning: This pool mixes OS families: Garden Linux, Talos. If they need different steps or templates, label
-# them and give each a rollout.
+# Warning: This pool mixes OS families: Garden Linux, Talos. If they need
+# different steps or templates, label them and give each a rollout.
 apiVersion: refit.dev/v1alpha1
 kind: NodeRollout
 metadata:
@@ -274,12 +295,14 @@ spec:
   maxUnavailable: 1
 
   inPlace:
-    # SSH logs in to each node's address as your ssh would, and needs its host key known and sudo without a
-    # password. With Refit's agent on the nodes, say Agent instead.
+    # SSH logs in to each node's address as your ssh would, and needs its host
+    # key known and sudo without a password. With Refit's agent on the nodes,
+    # say Agent instead.
     transport: SSH
-    # FILL-IN: no recipe is known to fit these nodes. Name one of "refit recipes" in place of the steps, or
-    # write those. They run on the node as root, with REFIT_VERSION set. Write apply first: while stage fails,
-    # no node is drained.
+    # FILL-IN: no recipe is known to fit these nodes. Name one of "refit
+    # recipes" in place of the steps, or write those. They run on the node as
+    # root, with REFIT_VERSION set. Write apply first: while stage fails, no
+    # node is drained.
     steps:
       # Runs ahead of the node's turn, while it still serves.
       stage: |
@@ -290,6 +313,7 @@ spec:
         echo "FILL-IN: the apply step should switch the node to the update, and reboot it" >&2
         exit 69
 
-  # To try one node and watch it before the rest, or to start nodes only at night:
+  # To try one node and watch it before the rest, or to start nodes only at
+  # night:
   # stages: [{upTo: 1, soak: 10m}]
   # windows: [{days: [Mon, Tue, Wed, Thu], start: "21:00", end: "05:00", timeZone: UTC}]
