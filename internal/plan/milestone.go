@@ -14,14 +14,16 @@ func (p *pass) milestone(pl *pool, status *api.NodeRolloutStatus) *api.Milestone
 	last := pl.Status.Milestone
 	next := api.Milestone{Aim: fleet.Digest(pl.Revision, pl.Rollback())}
 	open := last != nil && last.Kind != api.MilestoneFinished
+	// A node that is still listed at the end must not start it anew, or the two would take turns for ever.
+	ended := slices.Contains([]api.RolloutPhase{api.RolloutComplete, api.RolloutIncomplete, api.RolloutAborted, api.RolloutRolledBack}, status.Phase)
 	switch phase, round := status.Phase, status.Round; {
 	case phase == api.RolloutHalted:
 		next.Kind, next.For = api.MilestoneHalted, pl.Retry()
 	case round != nil && round.State == api.StageAwaitingApproval && round.Approval != "" && phase != api.RolloutAborted:
 		next.Kind, next.For = api.MilestoneApprovalNeeded, round.Approval
-	case len(status.Active) > 0 && (!open || last.Kind == api.MilestoneHalted || last.Aim != next.Aim):
+	case len(status.Active) > 0 && !ended && (!open || last.Kind == api.MilestoneHalted || last.Aim != next.Aim):
 		next.Kind = api.MilestoneStarted
-	case open && slices.Contains([]api.RolloutPhase{api.RolloutComplete, api.RolloutIncomplete, api.RolloutAborted, api.RolloutRolledBack}, phase),
+	case open && ended,
 		// What was left may have reached the target by other means.
 		last != nil && phase == api.RolloutComplete && last.For != string(phase):
 		next.Kind, next.For = api.MilestoneFinished, string(phase)
