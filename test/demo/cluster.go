@@ -8,7 +8,10 @@ import (
 	"refit.dev/refit/test/workload"
 )
 
-const pool = "workers"
+const (
+	pool, target          = "workers", "v1.34.3"
+	stageTime, rebootTime = 4 * time.Second, 6 * time.Second
+)
 
 // populate adds nodes and workloads, and returns the path of a rollout for them.
 // The timings make that rollout last about a minute.
@@ -19,8 +22,8 @@ func populate(ctx context.Context, c *sandbox.Cluster) (string, error) {
 		Labels:           labels,
 		Version:          "v1.33.4",
 		VersionIsKubelet: true,
-		StageTime:        4 * time.Second,
-		RebootTime:       6 * time.Second,
+		StageTime:        stageTime,
+		RebootTime:       rebootTime,
 	}, "a", "b", "c")
 	if _, err := c.AddNodes(ctx, nodes...); err != nil {
 		return "", err
@@ -39,5 +42,5 @@ func populate(ctx context.Context, c *sandbox.Cluster) (string, error) {
 	); err != nil {
 		return "", err
 	}
-	return c.WriteRollout(sandbox.Rollout{Name: pool, NodeLabels: labels, Version: "v1.34.3", MaxUnavailable: 2})
+	return c.WriteRollout(sandbox.Rollout{Name: pool, NodeLabels: labels, Version: target, MaxUnavailable: 2})
 }

@@ -68,24 +68,45 @@ func run(ctx context.Context, keep bool) (err error) {
 		return err
 	}
 	if keep {
-		fmt.Println("\nThe cluster stays until you press Ctrl-C.")
+		d.stay(manifest)
 		<-ctx.Done()
+		return nil
 	}
+	fmt.Println("\nTo keep the cluster and drive a rollout yourself, run: go run ./test/demo -keep")
 	return nil
+}
+
+// shell is the lines that point a second terminal at the cluster.
+func (d demo) shell() string {
+	return fmt.Sprintf("  export KUBECONFIG=%q\n  export PATH=%q:%q:\"$PATH\"",
+		d.cluster.Kubeconfig(sandbox.Admin), filepath.Dir(d.refit), filepath.Dir(d.kubectl))
 }
 
 func (d demo) invite() {
 	fmt.Printf(`
 To watch from a second terminal:
 
-  export KUBECONFIG=%q
-  export PATH=%q:%q:"$PATH"
-  kubectl get nodes -L refit.dev/state --watch
-  kubectl get pods -o wide --watch
-  refit status
+%s
+  refit status --watch
   refit why worker-5
   refit ui
-`, d.cluster.Kubeconfig(sandbox.Admin), filepath.Dir(d.refit), filepath.Dir(d.kubectl))
+  kubectl get pods -o wide --watch
+`, d.shell())
+}
+
+func (d demo) stay(manifest string) {
+	fmt.Printf(`
+The cluster stays until you press Ctrl-C. Its nodes have no SSH, so start from
+the demo's own file. To upgrade them again, in a second terminal:
+
+%s
+  export FILE=%q
+  sed -i s/%s/v1.34.4/ "$FILE"
+  refit check -f "$FILE"
+  refit plan -f "$FILE"
+  refit apply -f "$FILE"
+  kubectl describe noderollout %s
+`, d.shell(), manifest, target, pool)
 }
 
 func (d demo) upgrade(ctx context.Context, manifest string) error {
@@ -98,8 +119,9 @@ func (d demo) upgrade(ctx context.Context, manifest string) error {
 	for _, command := range [][]string{
 		getNodes,
 		{d.kubectl, "get", "poddisruptionbudgets"},
-		{d.refit, "apply", "-f", manifest, "--yes"},
+		{d.refit, "apply", "-f", manifest, "--yes", "--assume", fmt.Sprintf("stage=%s,restart=%s", stageTime, rebootTime)},
 		getNodes,
+		{d.refit, "report", pool},
 	} {
 		if err := d.show(ctx, command[0], command[1:]); err != nil {
 			return err
@@ -109,7 +131,7 @@ func (d demo) upgrade(ctx context.Context, manifest string) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\nSeen from outside: %d restarts, at most %d nodes down at once, %.2f moves per pod, %d budget breaches.\n",
+	fmt.Printf("\nSeen from outside: %d restarts, at most %d nodes down at once,\n%.2f moves per pod, %d budget breaches.\n",
 		len(report.Restarts), report.PeakDown(nil), report.MovesPerPod(), len(report.Breaches))
 	return report.Violations()
 }
