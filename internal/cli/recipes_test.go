@@ -10,7 +10,7 @@ import (
 func TestRecipesNeedNoCluster(t *testing.T) {
 	table := refit(t, 0, "", "recipes")
 	listed := decode[struct{ Recipes []recipe.Recipe }](t, refit(t, 0, "", "recipes", "-o", "json")).Recipes
-	if len(listed) != len(recipe.All()) || strings.Count(table, "\n") != len(listed)+1 {
+	if len(listed) != len(recipe.All()) || strings.Count(table, "\n") != 2*len(listed) {
 		t.Errorf("%d recipes are listed as JSON, and these as text:\n%s", len(listed), table)
 	}
 	text := refit(t, 0, "", "recipes", "bootc")

@@ -5,12 +5,12 @@ import (
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
 )
 
 // Each new milestone is a write and a notification.
 func TestUnchangedStatusReachesNoFurtherMilestone(t *testing.T) {
-	p := &pass{}
-	p.Clock = &fleet.Clock{}
+	p := &pass{World: &lifecycle.World{Clock: &fleet.Clock{}}}
 	for _, phase := range []api.RolloutPhase{
 		api.RolloutProgressing, api.RolloutWaiting, api.RolloutBlocked, api.RolloutPaused, api.RolloutHalted,
 		api.RolloutComplete, api.RolloutIncomplete, api.RolloutAborted, api.RolloutRolledBack,
