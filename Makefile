@@ -6,7 +6,7 @@ APP_VERSION := $(shell sed -n 's/^appVersion: //p' charts/refit/Chart.yaml)
 IMAGE ?= localhost/refit:$(APP_VERSION)
 IMAGE_FILE ?= bin/refit-image-$(ARCH).tar
 
-.PHONY: build image chart test test-unit test-providers test-realnode build-race test-race build-counterparts soak replay demo screenshot bench lint vet generate check-generated
+.PHONY: build image chart test test-unit test-providers test-realnode build-race test-race build-counterparts soak replay mutants demo screenshot bench lint vet generate check-generated
 
 build:
 	go build -o bin/refit ./cmd/refit
@@ -23,7 +23,7 @@ test: test-unit
 	go test -count=1 -p 1 -parallel 4 -timeout 35m ./test/...
 
 test-unit:
-	go test ./api/... ./cmd/... ./internal/... ./test/docs
+	go test ./api/... ./cmd/... ./internal/... ./test/docs ./test/mutants
 	go -C tools/image test ./...
 
 # Builds Cluster API and Karpenter, and installs moto, which needs micromamba, mamba or conda. Needs promtool.
@@ -62,6 +62,9 @@ soak:
 
 replay:
 	go test -count=1 ./internal/plan -v -run '^TestSimulation$$' -soak.first $(SEED) -soak.seeds 1 -soak.trace
+
+mutants:
+	go run ./test/mutants
 
 demo:
 	go run ./test/demo

@@ -54,7 +54,7 @@ var options = []option{
 	{"another maxUnavailable", 2, func(w *world, spec *api.NodeRolloutSpec) { spec.MaxUnavailable = w.someLimit() }},
 	{"maxFailures", 3, func(w *world, spec *api.NodeRolloutSpec) { spec.MaxFailures = new(pick[int32](w, 2, 3)) }},
 	{"onTimeout", 2, func(w *world, spec *api.NodeRolloutSpec) {
-		spec.Drain.OnTimeout, spec.Drain.Timeout = pick(w, api.TimeoutSkip, api.TimeoutFail, api.TimeoutForce), lasting(5*time.Second+w.seconds(30))
+		spec.Drain.OnTimeout, spec.Drain.Timeout = pick(w, api.TimeoutWait, api.TimeoutSkip, api.TimeoutFail, api.TimeoutForce), lasting(w.seconds(pick(w, 6, 30)))
 	}},
 	{"drain mode None", 10, func(_ *world, spec *api.NodeRolloutSpec) {
 		if spec.Replace == nil {
@@ -113,8 +113,9 @@ func (w *world) populate() {
 			w.machines[n.Name].version = "2"
 		}
 	}
+	strategy := pick(w, append(strategies, strategies[0], strategies[0], strategies[0])...)
 	for i := range 1 + w.random.IntN(4) {
-		w.deploySome(fmt.Sprint("s", i))
+		w.deploySome(fmt.Sprint("s", i), strategy.set == nil)
 	}
 	if w.oneIn(3) {
 		w.note(withLeases)
@@ -124,7 +125,7 @@ func (w *world) populate() {
 		w.note(withPolicy)
 		w.fleet.Policies[api.PolicyName] = api.RolloutPolicySpec{MaxConcurrent: new(pick[int32](w, 1, 2))}
 	}
-	w.addSomeRollouts()
+	w.addSomeRollouts(strategy)
 }
 
 // furnish gives a node what its template would. Its rack follows from its zone, so that a new node has the old one's.
@@ -135,10 +136,10 @@ func (w *world) furnish(n *fleet.Node) {
 // convention is the one of maintenance Leases that the world may use.
 func (w *world) convention() fleet.Convention { return fleet.Conventions()[len(w.services)%2] }
 
-func (w *world) deploySome(name string) {
+func (w *world) deploySome(name string, inPlace bool) {
 	nodes := w.fleet.Nodes()
-	s := service{name: name, replicas: 1 + w.random.IntN(min(len(nodes), 5)), allows: w.random.IntN(3), start: w.seconds(20), stop: pick(w, stopTime, stopTime, w.seconds(8)),
-		cpu: pick[int64](w, 500, 500, 2000, 4500), stateful: w.oneIn(3), pinned: w.oneIn(4)}
+	s := service{name: name, replicas: 1 + w.random.IntN(min(len(nodes), 5)), allows: pick(w, 0, 1, 1, 2), start: w.seconds(20), stop: pick(w, stopTime, stopTime, w.seconds(8)),
+		cpu: pick[int64](w, 500, 500, 2000, 4500), stateful: w.oneIn(3), pinned: w.oneIn(3) && (inPlace || w.oneIn(3))}
 	if s.allows == 0 || s.allows >= s.replicas {
 		s.allows = noBudget
 	}
@@ -159,8 +160,8 @@ func (w *world) deploySome(name string) {
 	}
 }
 
-func (w *world) addSomeRollouts() {
-	strategy, second := pick(w, append(strategies, strategies[0], strategies[0])...), -1
+func (w *world) addSomeRollouts(strategy option) {
+	second := -1
 	if len(w.fleet.Nodes()) > 2 && w.oneIn(3) {
 		second = w.random.IntN(len(neighbours))
 	}

@@ -82,9 +82,13 @@ var meddlings = []meddling{
 		return true
 	}},
 	{"deleted records", func(w *storm, _ *fleet.Node, _ *fleet.Rollout) bool {
-		// That forgives the failures in them.
-		maps.DeleteFunc(w.fleet.Upgrades, func(_ string, u *api.NodeUpgrade) bool { return len(u.Finalizers) == 0 })
-		w.failures = nil
+		for _, name := range slices.Sorted(maps.Keys(w.fleet.Upgrades)) {
+			u := w.fleet.Upgrades[name].DeepCopy()
+			u.DeletionTimestamp, u.ResourceVersion = new(metav1.NewTime(w.now)), w.next()
+			if w.fleet.Upgrades[name] = u; len(u.Finalizers) == 0 {
+				w.deleteRecord(u)
+			}
+		}
 		return true
 	}},
 	{"image that falls back", func(w *storm, _ *fleet.Node, _ *fleet.Rollout) bool {
@@ -93,6 +97,22 @@ var meddlings = []meddling{
 	{"failing stage step", func(w *storm, _ *fleet.Node, _ *fleet.Rollout) bool {
 		code := pick[int32](w.world, 1, api.ExitRetry)
 		return w.spoil(func(m *machine, bad bool) { m.stageExit = map[bool]int32{true: code}[bad] })
+	}},
+	{"failing apply step", func(w *storm, _ *fleet.Node, _ *fleet.Rollout) bool {
+		code := pick[int32](w.world, 1, api.ExitRetry, api.ExitNotInPlace, api.ExitConnectionLost)
+		return w.spoil(func(m *machine, bad bool) { m.applyExit = map[bool]int32{true: code}[bad] })
+	}},
+	{"image on which no pod starts", func(w *storm, _ *fleet.Node, _ *fleet.Rollout) bool {
+		w.badImage, w.harmed, w.unlucky = w.target, true, true
+		w.forAWhile(func() {
+			w.badImage = ""
+			for _, p := range slices.Clone(w.fleet.PodsIn("shop")) {
+				if p.Node != "" && !p.Ready {
+					w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Ready, p.Changed = w.runs(p), w.now })
+				}
+			}
+		})
+		return true
 	}},
 	{"failing version step", func(w *storm, n *fleet.Node, _ *fleet.Rollout) bool {
 		m := w.machines[n.Name]
@@ -136,6 +156,13 @@ var meddlings = []meddling{
 		return true
 	}},
 	{"deleted rollout", func(w *storm, _ *fleet.Node, r *fleet.Rollout) bool { w.deleteRollout(r.Name, false); return true }},
+	{"rollout made again", func(w *storm, _ *fleet.Node, r *fleet.Rollout) bool {
+		if r.UsesProvider() {
+			return false
+		}
+		w.addRollout(r.Name, 1, func(again *api.NodeRollout) { again.Spec, again.ResourceVersion = r.Spec, w.next() })
+		return true
+	}},
 	{"rollout deleted by force", func(w *storm, _ *fleet.Node, r *fleet.Rollout) bool {
 		// With the finalizer, the way to a provider would go too.
 		if r.UsesProvider() {

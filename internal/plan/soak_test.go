@@ -170,10 +170,10 @@ func (w *storm) rage() {
 	w.log("the weather is %+v", w.weather)
 	w.lag()
 	kinds := []meddling{meddlings[0]}
-	for range 1 + w.random.IntN(6) {
+	for range 2 + w.random.IntN(10) {
 		kinds = append(kinds, pick(w.world, meddlings...))
 	}
-	for left, odds := 2+w.random.IntN(10), pick(w.world, 8, 25); left > 0 && !w.still(); w.step() {
+	for left, odds := 2+w.random.IntN(20), pick(w.world, 5, 15); left > 0 && !w.still(); w.step() {
 		if w.oneIn(odds) {
 			left--
 			w.meddle(pick(w.world, kinds...))

@@ -140,6 +140,8 @@ func (w *world) run(s *sight, step plan.Step, n *fleet.Node) {
 	case step.Resume && !m.applied[n.Claim.Started.UnixMicro()]:
 		result.End = api.StepNotStarted
 	case step.Resume:
+	case step.Key.Step == api.StepApply && m.applyExit != 0:
+		result.ExitCode = m.applyExit
 	case step.Key.Step == api.StepApply:
 		w.reboot(s, n)
 	}

@@ -180,7 +180,7 @@ func (w *world) judgeStart(s *sight, spec api.NodeUpgradeSpec, states []*fleet.N
 	if spec.Rollback == "" && w.says(s, spec.Rollout, func(r *fleet.Rollout) bool {
 		failed := map[types.UID]bool{}
 		for _, f := range w.failures {
-			if f.RolloutUID == r.UID && f.Revision == spec.Revision && f.retry == r.Retry() && f.at.Before(s.at) {
+			if f.RolloutUID == r.UID && f.Revision == spec.Revision && f.retry == r.Retry() && f.at.Before(s.at) && !w.forgiven[f.NodeUpgradeSpec] {
 				failed[f.NodeUID] = true
 			}
 		}

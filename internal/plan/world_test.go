@@ -88,6 +88,7 @@ type world struct {
 	formers  []former
 	answers  map[fleet.RunKey][]answer
 	failures []failure
+	forgiven map[api.NodeUpgradeSpec]bool
 	bound    map[types.UID]time.Time
 	// harmed means that a replica may be down without the engine's knowledge.
 	harmed bool
@@ -101,10 +102,10 @@ type event struct {
 }
 
 type machine struct {
-	version             string
-	away, fallsBack     bool
-	stages, restarts    int
-	stageExit, passExit int32
+	version                        string
+	away, fallsBack                bool
+	stages, restarts               int
+	stageExit, passExit, applyExit int32
 	// pending means that it needs a reboot, and stubborn that one does not help.
 	pending, stubborn bool
 	// mute means that its version step fails, and booted is what happens to its node after a reboot.
@@ -134,7 +135,7 @@ func newWorld(t *testing.T, seed uint64, nodes int) *world {
 	w := &world{
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), began: now, now: now,
 		fleet: fleet.New(), pending: fleet.NewPending(), machines: map[string]*machine{}, budgets: map[string]*fleet.Budget{},
-		tick: 1, answers: map[fleet.RunKey][]answer{}, bound: map[types.UID]time.Time{}, met: map[fault]int{},
+		tick: 1, forgiven: map[api.NodeUpgradeSpec]bool{}, answers: map[fleet.RunKey][]answer{}, bound: map[types.UID]time.Time{}, met: map[fault]int{},
 	}
 	for i := range nodes {
 		w.join(fmt.Sprintf("n%02d", i))

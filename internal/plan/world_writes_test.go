@@ -144,10 +144,18 @@ func (w *world) putRecord(s *sight, write plan.RecordWrite) bool {
 		u.CreationTimestamp.Time = w.now.Truncate(time.Second)
 	}
 	w.hear(news.OfUpgrade(stored, u))
-	w.fleet.Upgrades[u.Name] = u
+	if w.fleet.Upgrades[u.Name] = u; u.DeletionTimestamp != nil && len(u.Finalizers) == 0 {
+		w.deleteRecord(u)
+	}
 	w.log("refit: %s", recordText{u})
 	w.judgeRecord(s, stored, u)
 	return true
+}
+
+// deleteRecord is a person's deletion, which forgives the failure in the record.
+func (w *world) deleteRecord(u *api.NodeUpgrade) {
+	delete(w.fleet.Upgrades, u.Name)
+	w.forgiven[u.Spec] = true
 }
 
 func (w *world) patchRollout(s *sight, write plan.RolloutWrite) bool {

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// mutant breaks one invariant by replacing text that occurs once in a file under internal.
+type mutant struct {
+	invariant      int
+	name           string
+	file, from, to string
+}
+
+var mutants = []mutant{
+	{1, "nodes that are down for another reason use no slot", "plan/slots.go", "if n.down() || m.starting {", "if n.claim != nil || m.starting {"},
+	{1, "a claim in flight uses no slot", "plan/pool.go", "seen = w.Node", "_ = w.Node"},
+	{2, "terminating pods are not waited for", "lifecycle/tenant.go", "t.Fate == fleet.Stays ||", "t.Fate == fleet.Stays || t.Fate == fleet.Leaving ||"},
+	{2, "the cache is trusted to show every pod", "lifecycle/drain.go", "w.Survey(r, n, count.Pods)", "w.Survey(r, n, nil)"},
+	{3, "every late drain is forced", "lifecycle/drain.go", "a.empty(late && a.Rollout.Drain.OnTimeout == api.TimeoutForce)", "a.empty(late)"},
+	{4, "pods without room are evicted", "lifecycle/tenant.go", "t.Bound = drain.OnNoRoom == api.RiskProceed;", "t.Bound = true;"},
+	{4, "budgets are not reserved", "plan/admit.go", "d.bound > p.Ledger.Allowance(b)-o.reserved:", "d.bound > b.Capacity():"},
+	{5, "a machine is usable once it is made", "plan/swap.go", "case o.State == api.OrderKept || (", "case o.State == api.OrderKept || o.State == api.OrderMade || ("},
+	{6, "a provider is called before the order is stored", "plan/tend.go", "if p.isStored(s) {", "if true {"},
+	{6, "a new engine repeats the apply step", "lifecycle/restart.go", "if a.restarted() {",
+		"if a.Claim.Applied == nil { a.Claim.Applies++; a.Apply = true; return }; if a.restarted() {"},
+	{7, "somebody else's cordon is lifted", "lifecycle/face.go", "changes.Cordon = changes.Cordon || !face.Unschedulable", "changes.Cordon = true"},
+	{7, "labels are not put back", "lifecycle/face.go", "restore(face.Labels, changes.Labels)", ""},
+	{8, "a node without a record counts as outdated", "plan/screen.go", "case m.standing != fleet.AtTarget:", "case m.standing != fleet.AtTarget || m.latest() == nil || !m.latest().Status.Phase.Ended():"},
+	{9, "windows are ignored", "plan/turn.go", "case c.early != nil:", "case false:"},
+	{9, "holds are ignored", "plan/screen.go", "if m.hold != nil {", "if false {"},
+	{9, "maintenance Leases are ignored", "plan/leases.go", "c.LeaseName(n.Name); ok {", "c.LeaseName(n.Name); ok && false {"},
+	{9, "one more failure is allowed", "plan/halt.go", "case pl.failures >= pl.MaxFailures:", "case pl.failures > pl.MaxFailures:"},
+	{10, "a stale view is trusted", "plan/decide.go", `case pending.Stale != "":`, "case false:"},
+	{10, "a list that has failed counts as empty", "lifecycle/drain.go", `case count.Err != "":`, "case false:"},
+	{10, "gates are not waited for", "lifecycle/verify.go", "case !a.gated():", "case !a.gated() && false:"},
+}
+
+func (m mutant) path(root string) string { return filepath.Join(root, "internal", m.file) }
+
+// apply returns the file's text with the mutation.
+func (m mutant) apply(root string) ([]byte, error) {
+	text, err := os.ReadFile(m.path(root))
+	if err != nil {
+		return nil, err
+	}
+	if n := strings.Count(string(text), m.from); n != 1 {
+		return nil, fmt.Errorf("internal/%s has %q %d times, and must have it once: update test/mutants/mutants.go", m.file, m.from, n)
+	}
+	return []byte(strings.Replace(string(text), m.from, m.to, 1)), nil
+}
