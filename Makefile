@@ -6,7 +6,7 @@ APP_VERSION := $(shell sed -n 's/^appVersion: //p' charts/refit/Chart.yaml)
 IMAGE ?= localhost/refit:$(APP_VERSION)
 IMAGE_FILE ?= bin/refit-image-$(ARCH).tar
 
-.PHONY: build image chart test test-unit test-providers test-realnode build-race test-race build-counterparts soak replay mutants demo screenshot bench lint vet generate check-generated
+.PHONY: build image chart test test-unit test-providers test-realnode build-race test-race build-counterparts soak replay mutants demo screenshot bench scale lint vet generate check-generated
 
 build:
 	go build -o bin/refit ./cmd/refit
@@ -75,6 +75,9 @@ screenshot:
 
 bench:
 	go run ./test/bench $(BENCH_FLAGS)
+
+scale: build
+	go run ./test/scale $(SCALE_FLAGS)
 
 lint:
 	$(GOLANGCI_LINT) run ./...

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -51,9 +52,14 @@ func (p piece) with(text string) piece {
 	return p
 }
 
+var parsers = sync.Pool{New: func() any { return new(input.JSONParser) }}
+
 func (p piece) decode(l limits) (*found, error) {
 	f := &found{line: p.line}
-	roots, aliases, err := p.parse(l)
+	// Nothing that is found refers to a node.
+	parser := parsers.Get().(*input.JSONParser)
+	defer parsers.Put(parser)
+	roots, aliases, err := p.parseWith(parser, l)
 	f.aliases = aliases
 	switch {
 	case err != nil:
@@ -92,9 +98,13 @@ func (p piece) decodeEnvelope(f *found, roots []*yaml.Node) error {
 
 // parse returns nodes that have the file's lines and are within the limits.
 func (p piece) parse(l limits) ([]*yaml.Node, input.Expansion, error) {
+	return p.parseWith(new(input.JSONParser), l)
+}
+
+func (p piece) parseWith(parser *input.JSONParser, l limits) ([]*yaml.Node, input.Expansion, error) {
 	parse := input.Parse
 	if p.json && p.role != wholeDocument {
-		parse = input.ParseJSON
+		parse = parser.Parse
 	}
 	roots, err := parse(p.text)
 	if err != nil {

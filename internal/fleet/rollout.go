@@ -40,6 +40,7 @@ type Rollout struct {
 	// settings are those of the steps, as variables.
 	settings               []string
 	readingTag, stagingTag string
+	revisionLabel          string
 	selector               labels.Selector
 	// held and staged are the selectors of its holds and stages.
 	held, staged []labels.Selector
@@ -58,6 +59,7 @@ func NewRollout(r *api.NodeRollout) *Rollout {
 		MinReady:          orDefault(spec.Verify.MinReady, 0),
 		LoadBalancerDelay: orDefault(spec.Drain.LoadBalancerDelay, 0),
 		MaxFailures:       1,
+		revisionLabel:     api.LabelRevisionPrefix + r.Name,
 	}
 	if spec.InPlace != nil {
 		out.InPlace = *spec.InPlace
@@ -210,7 +212,7 @@ func (r *Rollout) Retry() string { return r.Annotations[api.AnnotationRetry] }
 func (r *Rollout) Request() string { return r.Annotations[api.AnnotationRequest] }
 
 // RevisionLabel is the key under which a node carries this rollout's revision.
-func (r *Rollout) RevisionLabel() string { return api.LabelRevisionPrefix + r.Name }
+func (r *Rollout) RevisionLabel() string { return r.revisionLabel }
 
 func orDefault(d *metav1.Duration, otherwise time.Duration) time.Duration {
 	if d == nil {

@@ -10,25 +10,43 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// jsonParser builds YAML nodes from JSON that is known to be valid. The YAML parser is several
-// times slower, and refuses some JSON: surrogate pairs, and one object after another as jq prints them.
-type jsonParser struct {
+// JSONParser builds YAML nodes from JSON. The YAML parser is several times slower,
+// and refuses some JSON: surrogate pairs, and one object after another as jq prints them.
+type JSONParser struct {
 	text         string
 	offset, line int
-	// spare are nodes that were allocated together.
-	spare []yaml.Node
+	// nodes and lists are the memory of the results, of which so much is used. It is most of what reading costs.
+	nodes                []yaml.Node
+	lists                []*yaml.Node
+	usedNodes, usedLists int
+	// open holds the entries of the lists and mappings that have not been closed.
+	open []*yaml.Node
 }
 
 // ParseJSON returns each value in a text. Strings have the style of double quotes.
-func ParseJSON(text string) ([]*yaml.Node, error) {
-	if err := checkJSON(text); err != nil {
-		return nil, err
+func ParseJSON(text string) ([]*yaml.Node, error) { return new(JSONParser).Parse(text) }
+
+// Parse is ParseJSON, but overwrites the nodes that it returned before.
+func (p *JSONParser) Parse(text string) ([]*yaml.Node, error) {
+	if !json.Valid([]byte(text)) {
+		if err := checkJSON(text); err != nil {
+			return nil, err
+		}
 	}
-	p := jsonParser{text: text, line: 1}
+	p.text, p.offset, p.line, p.usedNodes, p.usedLists = text, 0, 1, 0, 0
 	return p.values(), nil
 }
 
-// checkJSON finds syntax errors. It also bounds the depth to which jsonParser recurses.
+// take returns the next n items of a store, which is replaced by a larger one if it has too few.
+func take[T any](store *[]T, used *int, n int) []T {
+	if *used+n > len(*store) {
+		*store, *used = make([]T, max(2*len(*store), n, 64)), 0
+	}
+	*used += n
+	return (*store)[*used-n : *used : *used]
+}
+
+// checkJSON finds syntax errors. It also bounds the depth to which a JSONParser recurses, as json.Valid does.
 func checkJSON(text string) error {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	lineAt := func(end int) int { return 1 + strings.Count(strings.TrimRight(text[:end], "\n"), "\n") }
@@ -46,9 +64,9 @@ func checkJSON(text string) error {
 }
 
 // values reads up to a closing bracket, or the end of the text.
-func (p *jsonParser) values() []*yaml.Node {
-	var all []*yaml.Node
-	for p.offset < len(p.text) {
+func (p *JSONParser) values() []*yaml.Node {
+	first := len(p.open)
+	for closed := false; !closed && p.offset < len(p.text); {
 		switch p.text[p.offset] {
 		case '\n':
 			p.line++
@@ -57,21 +75,24 @@ func (p *jsonParser) values() []*yaml.Node {
 			p.offset++
 		case '}', ']':
 			p.offset++
-			return all
+			closed = true
 		default:
-			all = append(all, p.value())
+			n := p.value()
+			p.open = append(p.open, n)
 		}
 	}
+	if len(p.open) == first {
+		return nil
+	}
+	all := take(&p.lists, &p.usedLists, len(p.open)-first)
+	copy(all, p.open[first:])
+	p.open = p.open[:first]
 	return all
 }
 
-func (p *jsonParser) value() *yaml.Node {
-	if len(p.spare) == 0 {
-		p.spare = make([]yaml.Node, 64)
-	}
-	n := &p.spare[0]
-	p.spare = p.spare[1:]
-	n.Kind, n.Line = yaml.ScalarNode, p.line
+func (p *JSONParser) value() *yaml.Node {
+	n := &take(&p.nodes, &p.usedNodes, 1)[0]
+	n.Kind, n.Line, n.Style, n.Value, n.Content = yaml.ScalarNode, p.line, 0, "", nil
 	switch rest := p.text[p.offset:]; rest[0] {
 	case '{':
 		p.offset++
@@ -92,7 +113,7 @@ func (p *jsonParser) value() *yaml.Node {
 	return n
 }
 
-func (p *jsonParser) quoted() string {
+func (p *JSONParser) quoted() string {
 	end, escaped := p.offset+1, false
 	for ; p.text[end] != '"'; end++ {
 		if p.text[end] == '\\' {

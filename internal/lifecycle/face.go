@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +15,10 @@ import (
 // Wear returns the face of a node that carries this claim. While the node is
 // out of service it is cordoned, out of load balancers, and shielded from
 // autoscalers and health checkers; the claim in the result lists what that changed.
-func Wear(face fleet.Face, claim api.Claim) fleet.Face {
+func Wear(face fleet.Face, claim api.Claim) fleet.Face { return Rewear(face, claim, &fleet.Node{}) }
+
+// Rewear is Wear for a node that has a claim. Most decisions leave that as it is, and need not encode it again.
+func Rewear(face fleet.Face, claim api.Claim, n *fleet.Node) fleet.Face {
 	face = clone(face)
 	switch {
 	case claim.Phase == api.UpgradeSettling:
@@ -30,6 +34,10 @@ func Wear(face fleet.Face, claim api.Claim) fleet.Face {
 		changes.Labels = set(face.Labels, changes.Labels, fleet.KeyExcludeFromRemediation)
 		changes.Annotations = set(face.Annotations, changes.Annotations, fleet.KeyScaleDownDisabled)
 		changes.Annotations = set(face.Annotations, changes.Annotations, fleet.KeyDoNotDisrupt)
+	}
+	if reflect.DeepEqual(&claim, n.Claim) {
+		face.Annotations[api.AnnotationClaim] = n.Annotations[api.AnnotationClaim]
+		return face
 	}
 	// A claim holds only strings, numbers and times, so it always encodes.
 	text, _ := json.Marshal(claim)

@@ -45,7 +45,7 @@ func (w *World) Read(r *fleet.Rollout, n *fleet.Node) Reading {
 		reading.drainBegan = n.Claim.Started.Time
 	}
 	run := w.Pending.Runs[fleet.RunKey{Rollout: r.UID, Node: n.UID, Step: api.StepVersion}]
-	if run.Tag != VersionTag(r, n) {
+	if run.Tag == "" || run.Tag != VersionTag(r, n) {
 		return reading
 	}
 	reading.Run = run

@@ -41,7 +41,7 @@ func (p *pass) advance(m *member) {
 		n.face, n.claim = lifecycle.Shed(n.face, next.Claim), nil
 		return
 	}
-	n.wear(next.Claim)
+	n.face, n.claim = lifecycle.Rewear(n.face, next.Claim, n.Node), &next.Claim
 	if next.Claim.Phase.Ended() && next.Claim.Quarantined {
 		m.hope = shelved
 	}

@@ -17,7 +17,7 @@ import (
 // that starts it until its end is on record and its hooks have run.
 func (pl *pool) engaged() map[types.UID]string {
 	nodes := map[types.UID]string{}
-	for u := range pl.lasts {
+	for u := range pl.eventfulLasts {
 		if pl.executes && !pl.Deleting() && (u.Status.AfterNodeDue || (!u.Status.Phase.Ended() && entered(u, api.UpgradeDraining))) {
 			nodes[u.Spec.NodeUID] = cmp.Or(u.Status.Replacement, &api.Replacement{}).Domain
 		}

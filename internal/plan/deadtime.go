@@ -39,7 +39,7 @@ func (p *pass) noteDeadTime(m *member) {
 func (pl *pool) deadTime() *api.DeadTime {
 	var times []time.Duration
 	for _, m := range pl.members {
-		if u := pl.last(m.node.UID); u != nil && u.Status.DeadTime != nil {
+		if u := lastOf(m.history); u != nil && u.Status.DeadTime != nil {
 			times = append(times, u.Status.DeadTime.Duration)
 		}
 	}

@@ -47,6 +47,8 @@ type pass struct {
 	*lifecycle.World
 	nodes []*node
 	pools []*pool
+	// blanks are members that were allocated together and are not in use yet.
+	blanks []member
 	// masters is filled on demand. See controlPlane.
 	masters []*node
 	// draining is in the order of the claims, which is their order of precedence.

@@ -117,7 +117,7 @@ func (pl *pool) failedInPlace(u *api.NodeUpgrade) bool {
 }
 
 func (m *member) failedInPlace() *api.Wait {
-	for _, u := range m.pool.history[m.node.UID] {
+	for _, u := range m.history {
 		if m.pool.failedInPlace(u) {
 			return u.Status.Cause
 		}

@@ -17,7 +17,10 @@ const successorLag = 2 * time.Second
 // noteDrain writes into an open record what must follow its drain.
 func (pl *pool) noteDrain(u *api.NodeUpgrade, c *api.Claim) {
 	u.Status.AfterNodeDue = len(pl.Spec.Hooks.AfterNode) > 0
-	for _, moved := range c.Baseline.Moved {
+	for i, moved := range c.Baseline.Moved {
+		if i < len(u.Status.Moved) && u.Status.Moved[i].UID == moved.UID {
+			continue
+		}
 		if !slices.ContainsFunc(u.Status.Moved, func(noted api.Moved) bool { return noted.UID == moved.UID }) {
 			u.Status.Moved = append(u.Status.Moved, moved)
 		}
@@ -30,7 +33,7 @@ func (p *pass) followUp(pl *pool) {
 		return
 	}
 	var due []*api.NodeUpgrade
-	for u := range pl.lasts {
+	for u := range pl.eventfulLasts {
 		if pl.awaitsSuccessors(u) {
 			p.noteUnsteady(u)
 		}
@@ -177,7 +180,7 @@ func (p *pass) amend(pl *pool, u *api.NodeUpgrade) *api.NodeUpgrade {
 	}
 	attempts, next := pl.history[u.Spec.NodeUID], u.DeepCopy()
 	attempts[slices.Index(attempts, u)] = next
-	pl.amended, pl.makers = append(pl.amended, next), nil
+	pl.amended, pl.makers, pl.eventful[u.Spec.NodeUID] = append(pl.amended, next), nil, true
 	return next
 }
 

@@ -13,14 +13,14 @@ import (
 // countFailures counts nodes that are gone too: a bad image may be what removed them.
 func (p *pass) countFailures(pl *pool) {
 	failed, loans := map[types.UID]bool{}, 0
-	for uid, attempts := range pl.history {
-		n := count(attempts, func(u *api.NodeUpgrade) bool {
+	for uid := range pl.eventful {
+		n := count(pl.history[uid], func(u *api.NodeUpgrade) bool {
 			return u.Status.Phase == api.UpgradeFailed && pl.current(u) && !pl.fallsBack(u.Status.Cause)
 		})
 		if uid == "" {
 			loans = n
-		} else {
-			failed[uid] = n > 0
+		} else if n > 0 {
+			failed[uid] = true
 		}
 	}
 	for _, m := range pl.members {
@@ -30,12 +30,7 @@ func (p *pass) countFailures(pl *pool) {
 	}
 	// One node that is deleted in mid-restart may be chance. More may be a health
 	// check removing machines that do not boot, before restartTimeout can tell.
-	pl.failures = loans + max(p.lostNodes(pl)-1, 0)
-	for _, is := range failed {
-		if is {
-			pl.failures++
-		}
-	}
+	pl.failures = loans + max(p.lostNodes(pl)-1, 0) + len(failed)
 	pl.waveFailed, pl.rollbackFailed = false, nil
 	if pl.failures == 0 && pl.Rollback() == "" {
 		return
@@ -53,8 +48,11 @@ func (p *pass) makesGood(m *member, cause *api.Wait) bool {
 // lostNodes counts the nodes that were deleted in mid-restart and have not come back at the target.
 func (p *pass) lostNodes(pl *pool) int {
 	lost := 0
-	for uid, attempts := range pl.history {
-		u := attempts[len(attempts)-1]
+	for uid := range pl.eventful {
+		u := pl.history[uid][len(pl.history[uid])-1]
+		if !u.Status.Phase.Ended() && !inRestart(u) {
+			continue
+		}
 		if n := p.Fleet.Node(u.Spec.Node); pl.closed(u) || (n != nil && (n.UID == uid || n.Labels[pl.RevisionLabel()] == pl.Revision)) {
 			continue
 		}

@@ -74,7 +74,7 @@ func (p *pass) openLoan(like *member) {
 		spec.Attempt = earlier[len(earlier)-1].Spec.Attempt + 1
 	}
 	u := newRecord(spec)
-	pl.history[""] = append(pl.history[""], u)
+	pl.history[""], pl.eventful[""] = append(pl.history[""], u), true
 	p.swapLike(like, u, api.WayBorrow)
 }
 

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -43,9 +44,10 @@ var statePrecedence = []api.NodeState{api.NodeCurrent, api.NodeOutdated, api.Nod
 
 // label gives each node its state and revision labels, and takes away those of rollouts that no longer select it.
 func (p *pass) label() {
+	want := map[string]string{}
 	for _, n := range p.nodes {
-		want, tended := map[string]string{}, len(n.members) == 0
-		state, undecided := -1, false
+		clear(want)
+		state, undecided, tended := -1, false, len(n.members) == 0
 		for _, m := range n.members {
 			tended = tended || m.pool.tended()
 			s, key := m.state(), m.pool.RevisionLabel()
@@ -88,17 +90,18 @@ func (n *node) relabel(want map[string]string, tended bool) {
 	for key, value := range n.face.Labels {
 		if ours(key, value) {
 			found++
-			_, wanted := want[key]
-			changed, tended = changed || want[key] != value || !wanted, tended || !wanted
+			should, wanted := want[key]
+			changed, tended = changed || should != value || !wanted, tended || !wanted
 		}
 	}
 	if !tended || (!changed && found == len(want)) {
 		return
 	}
-	labels := maps.Clone(n.face.Labels)
+	labels := make(map[string]string, len(n.face.Labels)+len(want))
+	maps.Copy(labels, n.face.Labels)
 	maps.DeleteFunc(labels, ours)
-	maps.Copy(want, labels)
-	n.face.Labels = want
+	maps.Copy(labels, want)
+	n.face.Labels = labels
 }
 
 // steerable reports whether pods should keep away from the member's node while the pool moves.
@@ -143,8 +146,7 @@ func (pl *pool) working() bool {
 // steered reports whether the pool's taints are in place, so that a drain's pods move only once.
 func (p *pass) steered(pl *pool) bool {
 	return !pl.Steers() || pl.standstill() != nil || !slices.ContainsFunc(pl.queue, func(m *member) bool {
-		refused := p.Pending.Writes[fleet.Named(fleet.NodeKind, m.node.Name)].Failures > 0
-		return m.node.claim == nil && m.back == nil && !m.node.HasTaint(api.TaintOutdated) && !refused
+		return m.node.claim == nil && m.back == nil && !m.node.HasTaint(api.TaintOutdated) && m.node.refusals == 0
 	})
 }
 
@@ -157,13 +159,19 @@ func (p *pass) writeNodes() {
 				n.face.Taints = append(n.face.Taints, corev1.Taint{Key: api.TaintOutdated, Effect: corev1.TaintEffectPreferNoSchedule})
 			}
 		}
-		urgent := n.face.Annotations[api.AnnotationClaim] != n.Annotations[api.AnnotationClaim] || n.face.Unschedulable != n.Unschedulable ||
-			n.face.Annotations[api.AnnotationArrival] != n.Annotations[api.AnnotationArrival]
-		changed := urgent || len(n.face.Taints) != len(n.Taints) || !maps.Equal(n.face.Labels, n.Labels) || !maps.Equal(n.face.Annotations, n.Annotations)
+		annotated := differ(n.face.Annotations, n.Annotations)
+		urgent := n.face.Unschedulable != n.Unschedulable || (annotated &&
+			(n.face.Annotations[api.AnnotationClaim] != n.Annotations[api.AnnotationClaim] || n.face.Annotations[api.AnnotationArrival] != n.Annotations[api.AnnotationArrival]))
+		changed := urgent || annotated || len(n.face.Taints) != len(n.Taints) || differ(n.face.Labels, n.Labels)
 		if (changed || n.busy) && !n.retired && p.mayWrite(fleet.Named(fleet.NodeKind, n.Name), n.members...) {
 			p.out.Nodes = append(p.out.Nodes, NodeWrite{Node: n.Node, Face: n.face, Urgent: urgent, Then: n.then})
 		}
 	}
+}
+
+// differ need not read the maps of most faces, which are the node's own.
+func differ(a, b map[string]string) bool {
+	return reflect.ValueOf(a).UnsafePointer() != reflect.ValueOf(b).UnsafePointer() && !maps.Equal(a, b)
 }
 
 // shieldMachines suspends the health check of each claimed node's Machine, and resumes the others.
@@ -229,7 +237,7 @@ func (p *pass) needsGuard(pl *pool) bool {
 	if (pl.standstill() == nil && pl.working()) || starts || pl.leftovers || len(pl.swaps)+pl.open > 0 || slices.ContainsFunc(p.nodes, arrived) {
 		return true
 	}
-	for u := range pl.lasts {
+	for u := range pl.eventfulLasts {
 		if p.passLingers(pl, u) {
 			return true
 		}

@@ -30,7 +30,9 @@ type pool struct {
 	// executes means that this engine runs its steps, and gone that only claims are left of it.
 	executes, gone bool
 	// history holds its NodeUpgrades by node, oldest first.
-	history    map[types.UID][]*api.NodeUpgrade
+	history map[types.UID][]*api.NodeUpgrade
+	// eventful holds the nodes with an attempt that is more than a success with nothing left to do.
+	eventful   map[types.UID]bool
 	roundStart time.Time
 	failures   int
 	// queue holds the members that may start once they are staged and have a slot.
@@ -89,6 +91,8 @@ type node struct {
 	*fleet.Node
 	// busy means that a write is in flight. If it carries a claim, Node shows that claim.
 	busy bool
+	// refusals counts the writes in a row that have failed.
+	refusals int
 	// members are its places in pools, and owner the one that has the claim.
 	members []*member
 	owner   *member
@@ -134,6 +138,8 @@ type member struct {
 	node     *node
 	pool     *pool
 	selected bool
+	// history is the pool's of its node.
+	history []*api.NodeUpgrade
 
 	reading  lifecycle.Reading
 	standing fleet.Standing
@@ -147,6 +153,8 @@ type member struct {
 	priority priority
 	rank     rank
 	staged   bool
+	// staging means that its stage step runs and is still wanted.
+	staging bool
 	// entry is the provider's word on it.
 	entry *fleet.Entry
 	// replaces means that its way to the target is a new machine, and certain that it is outdated whatever the version step says.
@@ -209,8 +217,10 @@ func newPass(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *pass {
 	for _, pl := range p.pools {
 		p.indexSwaps(pl)
 	}
-	for _, n := range f.Nodes() {
-		p.addNode(n)
+	// Decisions go over all nodes many times, which is quicker when they lie in a row.
+	nodes := make([]node, len(f.Nodes()))
+	for i, n := range f.Nodes() {
+		p.addNode(&nodes[i], n)
 	}
 	for _, pl := range p.pools {
 		pl.size = count(pl.swaps, (*swap).vacant) + count(pl.members, func(m *member) bool {
@@ -224,13 +234,13 @@ func newPass(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *pass {
 	return p
 }
 
-func (p *pass) addNode(seen *fleet.Node) {
+func (p *pass) addNode(n *node, seen *fleet.Node) {
 	w := p.Pending.Writes[fleet.Named(fleet.NodeKind, seen.Name)]
 	// A claim counts from when it is sent until its release is confirmed.
 	if w.InFlight && w.Node != nil && w.Node.UID == seen.UID && w.Node.Claim != nil {
 		seen = w.Node
 	}
-	n := &node{Node: seen, busy: w.InFlight, face: seen.Face, claim: seen.Claim, swap: p.leaving[seen.UID], order: p.arriving[seen.UID]}
+	*n = node{Node: seen, busy: w.InFlight, refusals: w.Failures, face: seen.Face, claim: seen.Claim, swap: p.leaving[seen.UID], order: p.arriving[seen.UID]}
 	n.weight = n.Weight()
 	p.readLeases(n)
 	p.nodes = append(p.nodes, n)
@@ -245,7 +255,8 @@ func (p *pass) addNode(seen *fleet.Node) {
 		if !selected && !owns && !removes && !makes {
 			continue
 		}
-		m := &member{node: n, pool: pl, selected: selected, hold: pl.HoldOn(seen, p.Clock)}
+		m := p.newMember()
+		m.node, m.pool, m.selected, m.history, m.hold = n, pl, selected, pl.history[seen.UID], pl.HoldOn(seen, p.Clock)
 		pl.members, n.members = append(pl.members, m), append(n.members, m)
 		if removes {
 			n.swap.old = m
@@ -262,6 +273,15 @@ func (p *pass) addNode(seen *fleet.Node) {
 	}
 }
 
+func (p *pass) newMember() *member {
+	if len(p.blanks) == 0 {
+		p.blanks = make([]member, min(len(p.Fleet.Nodes()), 256))
+	}
+	m := &p.blanks[0]
+	p.blanks = p.blanks[1:]
+	return m
+}
+
 // poolOf returns an attempt's pool. A rollout that is gone gets a stand-in, so that the attempt is wound down like any other.
 func (p *pass) poolOf(spec api.NodeUpgradeSpec) *pool {
 	if i := slices.IndexFunc(p.pools, func(pl *pool) bool { return pl.UID == spec.RolloutUID }); i >= 0 {
@@ -275,7 +295,8 @@ func (p *pass) poolOf(spec api.NodeUpgradeSpec) *pool {
 func (p *pass) indexHistory() {
 	pools := map[types.UID]*pool{}
 	for _, pl := range p.pools {
-		pools[pl.UID], pl.history = pl, map[types.UID][]*api.NodeUpgrade{}
+		pools[pl.UID], pl.eventful = pl, map[types.UID]bool{}
+		pl.history = make(map[types.UID][]*api.NodeUpgrade, min(len(p.Fleet.Upgrades), int(pl.Status.Nodes.Total)))
 	}
 	add := func(u *api.NodeUpgrade) {
 		pl := pools[u.Spec.RolloutUID]
@@ -283,6 +304,9 @@ func (p *pass) indexHistory() {
 			return
 		}
 		pl.history[u.Spec.NodeUID] = append(pl.history[u.Spec.NodeUID], u)
+		if s := &u.Status; s.Phase != api.UpgradeSucceeded || s.AfterNodeDue || len(s.Moved) > 0 || s.Replacement != nil {
+			pl.eventful[u.Spec.NodeUID] = true
+		}
 		if began := u.Status.Timeline; u.Spec.Revision == pl.Revision && !pl.closed(u) && len(began) > 0 && began[0].At.Time.Before(pl.roundStart) {
 			pl.roundStart = began[0].At.Time
 		}
@@ -339,15 +363,17 @@ func (m *member) latest() *api.NodeUpgrade {
 	if m.record != nil && !m.record.Delete {
 		return m.record.Upgrade
 	}
-	if attempts := m.pool.history[m.node.UID]; len(attempts) > 0 {
-		return attempts[len(attempts)-1]
+	if len(m.history) > 0 {
+		return m.history[len(m.history)-1]
 	}
 	return nil
 }
 
 // last returns the latest attempt on a node that has begun, as far as it is stored or being written.
-func (pl *pool) last(node types.UID) *api.NodeUpgrade {
-	for _, u := range slices.Backward(pl.history[node]) {
+func (pl *pool) last(node types.UID) *api.NodeUpgrade { return lastOf(pl.history[node]) }
+
+func lastOf(attempts []*api.NodeUpgrade) *api.NodeUpgrade {
+	for _, u := range slices.Backward(attempts) {
 		if begun(u) {
 			return u
 		}
@@ -362,7 +388,16 @@ func begun(u *api.NodeUpgrade) bool {
 
 // lasts yields each node's last attempt. Loans are no node's.
 func (pl *pool) lasts(yield func(*api.NodeUpgrade) bool) {
-	for uid := range pl.history {
+	for uid, attempts := range pl.history {
+		if u := lastOf(attempts); uid != "" && u != nil && !yield(u) {
+			return
+		}
+	}
+}
+
+// eventfulLasts is lasts without some of the successes that leave nothing to do.
+func (pl *pool) eventfulLasts(yield func(*api.NodeUpgrade) bool) {
+	for uid := range pl.eventful {
 		if u := pl.last(uid); uid != "" && u != nil && !yield(u) {
 			return
 		}
@@ -374,7 +409,7 @@ func (m *member) latestForward() *api.NodeUpgrade {
 	if u := m.latest(); u == nil || (u.Spec.Rollback == "" && begun(u)) {
 		return u
 	}
-	for _, u := range slices.Backward(m.pool.history[m.node.UID]) {
+	for _, u := range slices.Backward(m.history) {
 		if u.Spec.Rollback == "" && begun(u) {
 			return u
 		}

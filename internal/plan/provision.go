@@ -118,6 +118,7 @@ func (p *pass) openSwap(m *member, way api.Way) {
 		u := p.edit(m, m.attempt())
 		u.Status.From, m.record = m.reading.Have, nil
 		pl.history[n.UID] = append(slices.DeleteFunc(pl.history[n.UID], func(old *api.NodeUpgrade) bool { return old.Name == u.Name }), u)
+		m.history, pl.eventful[n.UID] = pl.history[n.UID], true
 		n.swap = p.swapLike(m, u, way)
 		n.swap.old = m
 		m.await(moving, n.swap.voice.wait)

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -55,7 +56,7 @@ func (p *pass) edit(m *member, spec api.NodeUpgradeSpec) *api.NodeUpgrade {
 		return m.record.Upgrade
 	}
 	name := RecordName(spec)
-	u, attempts := newRecord(spec), m.pool.history[m.node.UID]
+	u, attempts := newRecord(spec), m.history
 	if i := slices.IndexFunc(attempts, func(u *api.NodeUpgrade) bool { return u.Name == name }); i >= 0 {
 		u = attempts[i].DeepCopy()
 		u.Spec = spec
@@ -110,7 +111,11 @@ func (p *pass) closeStaleRecord(m *member) bool {
 	}
 	phase, cause := api.UpgradeCancelled, &api.Wait{Reason: api.ReasonSuperseded}
 	claimed := slices.Contains([]api.UpgradePhase{api.UpgradeDraining, api.UpgradeRestarting, api.UpgradeVerifying, api.UpgradeSettling}, u.Status.Phase)
-	switch standing, _ := fleet.Compare(m.reading.Have, u.Spec.Target); {
+	standing := fleet.Behind
+	if claimed {
+		standing, _ = fleet.Compare(m.reading.Have, u.Spec.Target)
+	}
+	switch {
 	case claimed && standing == fleet.AtTarget:
 		phase, cause = api.UpgradeSucceeded, nil
 	case m.pool.Aborted():
@@ -150,11 +155,17 @@ func (p *pass) keepRecords(pl *pool) {
 		p.writeRecord(&RecordWrite{Upgrade: u})
 		p.mayWriteFor(fleet.Named(fleet.UpgradeKind, u.Name), pl)
 	}
-	orphans := maps.Clone(pl.history)
+	orphans := maps.Clone(pl.eventful)
 	for _, m := range pl.members {
-		delete(orphans, m.node.UID)
+		if len(m.history) > 0 {
+			delete(orphans, m.node.UID)
+		}
 		// The stored claim is mirrored, not the intended one, which may yet be refused.
-		if n := p.Fleet.Node(m.node.Name); n.Claim != nil && n.Claim.RolloutUID == pl.UID && n.Claim.Purpose == "" && m.record == nil {
+		n := m.node.Node
+		if m.node.busy {
+			n = p.Fleet.Node(n.Name)
+		}
+		if n.Claim != nil && n.Claim.RolloutUID == pl.UID && n.Claim.Purpose == "" && m.record == nil {
 			p.mirror(m, n.Claim)
 		}
 		if p.noteDeadTime(m); m.record != nil {
@@ -164,7 +175,7 @@ func (p *pass) keepRecords(pl *pool) {
 		}
 	}
 	for _, uid := range slices.Sorted(maps.Keys(orphans)) {
-		if last := orphans[uid][len(orphans[uid])-1]; p.passLingers(pl, last) {
+		if last := pl.history[uid][len(pl.history[uid])-1]; p.passLingers(pl, last) {
 			pl.unsettled = true
 		} else if !last.Status.Phase.Ended() && !fleet.Unsettled(last) {
 			u := last.DeepCopy()
@@ -176,11 +187,15 @@ func (p *pass) keepRecords(pl *pool) {
 	}
 }
 
+func inRestart(u *api.NodeUpgrade) bool {
+	return u.Status.Phase == api.UpgradeRestarting || u.Status.Phase == api.UpgradeVerifying
+}
+
 // orphanEnd says how an open attempt ends whose node is no longer in the pool.
 func (p *pass) orphanEnd(u *api.NodeUpgrade) (api.UpgradePhase, *api.Wait) {
 	n := p.Fleet.Node(u.Spec.Node)
 	exists := n != nil && n.UID == u.Spec.NodeUID
-	if !exists && (u.Status.Phase == api.UpgradeRestarting || u.Status.Phase == api.UpgradeVerifying) {
+	if !exists && inRestart(u) {
 		return api.UpgradeCancelled, &api.Wait{Reason: api.ReasonNodeLost, Message: "the node was deleted in mid-restart"}
 	}
 	if pl := p.Fleet.Rollouts[u.Spec.Rollout]; exists && entered(u, api.UpgradeRestarting) {
@@ -219,11 +234,16 @@ func (p *pass) mirror(m *member, c *api.Claim) {
 	setPhase(u, c.Phase, cause, c.Since.Time, c.Retry)
 }
 
+// sameStatus tries the strict comparison first, which is several times quicker.
+func sameStatus(a, b *api.NodeUpgradeStatus) bool {
+	return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b)
+}
+
 func (p *pass) writeRecord(w *RecordWrite, members ...*member) {
 	object := fleet.Named(fleet.UpgradeKind, w.Upgrade.Name)
 	stored := p.Fleet.Upgrades[object.Name]
 	if !w.Delete && !p.Pending.Writes[object].InFlight && stored != nil && stored.Spec == w.Upgrade.Spec &&
-		slices.Equal(stored.Finalizers, w.Upgrade.Finalizers) && equality.Semantic.DeepEqual(stored.Status, w.Upgrade.Status) {
+		slices.Equal(stored.Finalizers, w.Upgrade.Finalizers) && sameStatus(&stored.Status, &w.Upgrade.Status) {
 		return
 	}
 	if p.mayWrite(object, members...) {

@@ -177,6 +177,9 @@ func (m *member) stopRollback() *api.Wait {
 
 // withRollback adds to a failure what has become of the node's rollback.
 func (m *member) withRollback(wait *api.Wait) *api.Wait {
+	if wait == nil && m.back == nil {
+		return nil
+	}
 	var cause api.Wait
 	switch u, forward := m.latest(), m.latestForward(); {
 	case m.back != nil && m.back.cause != nil && (m.claim() == nil || m.claim().Phase.Ended()):

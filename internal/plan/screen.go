@@ -223,7 +223,7 @@ func (p *pass) countsAsDrift(pl *pool, u *api.NodeUpgrade) bool {
 
 // drifting caps the restarts of a node that something keeps changing back.
 func (p *pass) drifting(m *member) *api.Wait {
-	upgrades := count(m.pool.history[m.node.UID], func(u *api.NodeUpgrade) bool { return p.countsAsDrift(m.pool, u) })
+	upgrades := count(m.history, func(u *api.NodeUpgrade) bool { return p.countsAsDrift(m.pool, u) })
 	if upgrades < patience {
 		return nil
 	}

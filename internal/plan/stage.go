@@ -20,7 +20,7 @@ func (m *member) stageTag() string { return fleet.AttemptID(m.attempt()) + m.sta
 
 func (m *member) isStaged() bool {
 	u := m.latest()
-	return m.replaces || m.pool.InPlace.Steps.Stage == "" || (u != nil && u.Status.StagedFor == m.stagedFor())
+	return m.replaces || m.pool.InPlace.Steps.Stage == "" || (u != nil && u.Status.StagedFor != "" && u.Status.StagedFor == m.stagedFor())
 }
 
 func (m *member) isStaging() bool {
@@ -31,8 +31,11 @@ func (m *member) isStaging() bool {
 // collectStaging records the stage steps that have ended.
 func (p *pass) collectStaging(pl *pool) {
 	for _, m := range pl.members {
+		if !m.isStaging() {
+			continue
+		}
 		run := p.Pending.Runs[m.key(api.StepStage)]
-		if !m.isStaging() || run.Tag != m.stageTag() || m.latest().Spec.Revision != pl.Revision {
+		if run.Tag == "" || run.Tag != m.stageTag() || m.latest().Spec.Revision != pl.Revision {
 			continue
 		}
 		again := run.Result.Exited(api.ExitRetry) || run.Result.End == api.StepNotStarted
@@ -69,23 +72,23 @@ func (p *pass) stage(pl *pool) {
 		if running := p.Pending.Runs[m.key(api.StepStage)].Running; running != "" {
 			free--
 			if running == m.stageTag() && m.standing != fleet.AtTarget && m.selected && !m.replaces {
-				p.staging[m.key(api.StepStage)] = true
+				p.staging[m.key(api.StepStage)], m.staging = true, true
 				m.await(moving, &api.Wait{Reason: api.ReasonStaging, Message: "the stage step is running"})
 			}
 		}
 	}
 	pl.queue = slices.DeleteFunc(pl.queue, p.yieldsToOtherStep)
-	unstaged := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return m.staged || p.staging[m.key(api.StepStage)] })
+	unstaged := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return m.staged || m.staging })
 	if free > 0 {
 		p.order(unstaged)
 		slices.SortStableFunc(unstaged, func(a, b *member) int {
 			return cmp.Or(compareBool(b.isStaging(), a.isStaging()), compareBool(a.deferral.wait != nil, b.deferral.wait != nil), cmp.Compare(b.node.weight, a.node.weight))
 		})
 	}
+	full := &api.Wait{Reason: api.ReasonStaging, Message: fmt.Sprintf("the node waits to be staged; maxStaging is %d", pl.MaxStaging(pl.size))}
 	for _, m := range unstaged {
 		if free <= 0 {
-			m.await(moving, &api.Wait{Reason: api.ReasonStaging,
-				Message: fmt.Sprintf("the node waits to be staged; maxStaging is %d", pl.MaxStaging(pl.size))})
+			m.await(moving, full)
 			continue
 		}
 		free--

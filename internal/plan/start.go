@@ -23,7 +23,7 @@ func (p *pass) start(pl *pool) {
 		}
 		// A node whose replacement has begun is under way, and a pause lets it finish.
 		held := wait != nil && (m.swap() == nil || pl.stop() != nil)
-		if held && !p.staging[m.key(api.StepStage)] {
+		if held && !m.staging {
 			m.await(h, wait)
 		}
 		return held || m.awaitsMachine()
@@ -33,10 +33,12 @@ func (p *pass) start(pl *pool) {
 	// and kept the number of slots that are kept for empty ones among them.
 	coming, kept := rankOwn, 0
 	for _, m := range queue {
-		object := fleet.Named(fleet.NodeKind, m.node.Name)
-		writable, refusal := p.writable(object)
+		writable, refusal := true, (*api.Wait)(nil)
+		if m.node.refusals > 0 {
+			writable, refusal = p.writable(fleet.Named(fleet.NodeKind, m.node.Name))
+		}
 		switch h, wait := immovable(m, m.glance.Others); {
-		case !writable && p.Pending.Writes[object].Failures >= patience:
+		case !writable && m.node.refusals >= patience:
 			// Between its tries, a node that cannot be cordoned leaves the slot to others.
 			m.await(blocked, refusal)
 		case m.node.claim != nil && m.claim() == nil:
@@ -147,8 +149,8 @@ func (p *pass) betterSoon(m *member, l *line) bool {
 	if delay > 0 && l.staging == nil {
 		l.staging = []staging{}
 		for _, other := range m.pool.queue {
-			if key := other.key(api.StepStage); p.staging[key] {
-				l.staging = append(l.staging, staging{other, p.Pending.Runs[key].Started})
+			if other.staging {
+				l.staging = append(l.staging, staging{other, p.Pending.Runs[other.key(api.StepStage)].Started})
 			}
 		}
 	}
@@ -277,10 +279,10 @@ func (p *pass) chargeBudgets(tenants []lifecycle.Tenant) {
 // surveyed reports whether every node that may belong in the queue has had the time to join it.
 func (p *pass) surveyed(pl *pool) bool {
 	return !slices.ContainsFunc(pl.members, func(m *member) bool {
-		run := p.Pending.Runs[m.key(api.StepVersion)]
-		if !m.unread() || m.node.Claim != nil || m.node.order != nil || run.Tag != "" {
+		if !m.unread() || m.node.Claim != nil || m.node.order != nil {
 			return false
 		}
-		return run.Running == "" || !p.Clock.Reached(run.Started.Add(readingGrace))
+		run := p.Pending.Runs[m.key(api.StepVersion)]
+		return run.Tag == "" && (run.Running == "" || !p.Clock.Reached(run.Started.Add(readingGrace)))
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -28,6 +29,7 @@ func (p *pass) report(pl *pool) {
 		return
 	}
 	speakers := pl.speakers()
+	p.out.Verdicts = slices.Grow(p.out.Verdicts, len(speakers))
 	for _, m := range speakers {
 		m.wait = m.withRollback(m.wait)
 		if m.trouble != nil {
@@ -242,13 +244,15 @@ func group(members []*member, waitOf func(*member) *api.Wait) []api.WaitGroup {
 			continue
 		}
 		w := *wait
-		if w.Object == m.node.Ref() {
+		if name, isNode := strings.CutPrefix(w.Object, "node "); isNode && name == m.node.Name {
 			w.Object = ""
 		}
-		if _, seen := index[w]; !seen {
-			index[w], urgency[w], groups = len(groups), m.urgency(w), append(groups, api.WaitGroup{Wait: w})
+		i, seen := index[w]
+		if !seen {
+			i = len(groups)
+			index[w], urgency[w], groups = i, m.urgency(w), append(groups, api.WaitGroup{Wait: w})
 		}
-		g := &groups[index[w]]
+		g := &groups[i]
 		if m.node.Name == "" {
 			continue
 		}

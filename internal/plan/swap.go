@@ -54,7 +54,8 @@ func newSwap(pl *pool, u *api.NodeUpgrade) *swap {
 
 // indexSwaps finds the open swaps in the history, and their nodes.
 func (p *pass) indexSwaps(pl *pool) {
-	for _, attempts := range pl.history {
+	for uid := range pl.eventful {
+		attempts := pl.history[uid]
 		for i, u := range attempts {
 			if fleet.Unsettled(u) {
 				attempts[i] = u.DeepCopy()

@@ -79,7 +79,7 @@ func (p *pass) stuckTest(pl *pool) func(*member) bool {
 		var h hope
 		var wait *api.Wait
 		switch {
-		case m.rank == rankOwn || p.Pending.Writes[fleet.Named(fleet.NodeKind, m.node.Name)].Failures >= patience:
+		case m.rank == rankOwn || m.node.refusals >= patience:
 			return true
 		case m.awaitsMachine():
 			h, wait = p.againstMachine(m, len(pl.queue))

@@ -37,11 +37,11 @@ func activities() []Activity {
 	return []Activity{Stage, Restart, Components, Create, Delete, PodStart, PodStop, ControlPlane, Hook, Approval}
 }
 
-func (a Activity) byDefault() time.Duration {
-	return map[Activity]time.Duration{
-		Stage: 3 * time.Minute, Restart: 2 * time.Minute, Components: 3 * time.Minute, Create: 3 * time.Minute, PodStart: 30 * time.Second, PodStop: 5 * time.Second,
-		ControlPlane: 80 * time.Millisecond, Hook: 5 * time.Second,
-	}[a]
+func (a Activity) byDefault() time.Duration { return defaults[a] }
+
+var defaults = map[Activity]time.Duration{
+	Stage: 3 * time.Minute, Restart: 2 * time.Minute, Components: 3 * time.Minute, Create: 3 * time.Minute, PodStart: 30 * time.Second, PodStop: 5 * time.Second,
+	ControlPlane: 80 * time.Millisecond, Hook: 5 * time.Second,
 }
 
 // maxAssumed keeps every sum of times far from an overflow.

@@ -28,10 +28,8 @@ func (w *world) bottleneck(r *fleet.Rollout, turns []Node, end Seconds) string {
 	}
 	paused, by := w.paused(r.Name)
 	working := end - paused
-	// Those of the nodes that were only estimated are taken to be like the others.
-	scale := float64(len(turns)) / float64(max(len(slices.DeleteFunc(slices.Clone(turns), func(n Node) bool { return n.Estimated })), 1))
 	setting, slots := w.slots(r, turns)
-	others := slices.Concat(w.budgetLimits(r, scale), w.paceLimits(r, turns))
+	others := slices.Concat(w.budgetLimits(r), w.paceLimits(r, turns))
 	next := slices.MaxFunc(others, func(a, b limit) int { return cmp.Or(cmp.Compare(a.takes, b.takes), cmp.Compare(b.words, a.words)) })
 	var words string
 	switch {
@@ -87,16 +85,12 @@ func (w *world) slots(r *fleet.Rollout, turns []Node) (setting string, l limit) 
 	return setting, l
 }
 
-func (w *world) budgetLimits(r *fleet.Rollout, scale float64) (limits []limit) {
+func (w *world) budgetLimits(r *fleet.Rollout) (limits []limit) {
 	for key, c := range w.chains {
 		if key.rollout != r.Name {
 			continue
 		}
-		pods := c.pods
-		if b := w.fleet.Budget(key.budget); scale > 1 {
-			pods = min(int(float64(pods)*scale), max(b.Expected, pods))
-		}
-		rounds, each := (pods+c.atOnce-1)/c.atOnce, Seconds(c.away/time.Duration(c.pods))
+		rounds, each := (c.pods+c.atOnce-1)/c.atOnce, Seconds(c.away/time.Duration(c.pods))
 		if rounds > 1 {
 			limits = append(limits, limit{Seconds(rounds) * each, fmt.Sprintf("budget %s allows %s at a time: %d x %s", key.budget, count(c.atOnce, "one", "pods"), rounds, each),
 				"a looser budget or a quicker start"})
@@ -110,7 +104,7 @@ func (w *world) paceLimits(r *fleet.Rollout, turns []Node) []limit {
 	moves, staged := 0, 0
 	for _, n := range turns {
 		moves += n.PodMoves
-		if slices.ContainsFunc(n.Phases, func(p Phase) bool { return p.Phase == api.UpgradeStaging }) {
+		if (n.Estimated && w.stages(r)) || slices.ContainsFunc(n.Phases, func(p Phase) bool { return p.Phase == api.UpgradeStaging }) {
 			staged++
 		}
 	}

@@ -165,7 +165,7 @@ func (w *world) check(r *fleet.Rollout) {
 	w.scene.Now = w.now.Add(w.skew)
 	c := preflight.Gate(&w.scene, r.Name)
 	c.Due = w.now.Add(never)
-	w.pending.Checks[r.UID], w.spent = c, w.spent+w.size()
+	w.pending.Checks[r.UID], w.spent = c, w.spent+w.size()+int64(w.fleet.PodCount())
 }
 
 // recheck makes the checks that hold nodes due.

@@ -11,78 +11,59 @@ import (
 	"refit.dev/refit/internal/window"
 )
 
-// hopeless is how many times its effort a forecast gets if it has no pace yet to estimate from.
-const hopeless = 4
-
-// paceKnown reports whether enough nodes are done to tell how the others will go.
-func (w *world) paceKnown() bool {
-	return w.finished > max(w.peakDown, w.peakSurge) || (w.finished > 0 && w.spent > (hopeless-1)*w.Effort)
-}
-
-// pace is how a rollout has gone so far.
-type pace struct {
-	turn  time.Duration
-	moves float64
-}
-
-func paceOf(nodes []Node, rollout string) (p pace) {
-	if own := slices.DeleteFunc(slices.Clone(nodes), func(n Node) bool { return n.Rollout != rollout }); len(own) > 0 {
-		nodes = own
-	}
-	for _, n := range nodes {
-		p.turn += time.Duration(n.End-n.Start) / time.Duration(len(nodes))
-		p.moves += float64(n.PodMoves) / float64(len(nodes))
-	}
-	return p
-}
-
-// bareTurn is the pace of a node that waits for nothing.
-func (w *world) bareTurn(r *fleet.Rollout) pace {
-	turn := w.timings.fixed(PodStop).Seconds + w.timings.peek(r, Restart).Seconds
-	if !r.UpgradesInPlace() {
-		turn += w.timings.peek(r, Create).Seconds - w.timings.peek(r, Restart).Seconds
-	}
-	return pace{turn: time.Duration(turn), moves: float64(w.fleet.PodCount()) / float64(len(w.fleet.Nodes()))}
-}
-
-// extend gives a turn to each node of a rollout that the model has not got to, at the pace so far, and returns its end.
+// extend gives a turn to each node of a rollout that the model has not got to, and returns its end.
 func (w *world) extend(f *Forecast, r *fleet.Rollout) Seconds {
-	size, p := int(r.Status.Nodes.Total), paceOf(f.Nodes, r.Name)
-	if len(f.Nodes) == 0 {
-		p = w.bareTurn(r)
-	}
-	atOnce := max(int(r.Status.MaxUnavailable+r.Status.MaxSurge), 1)
-	if r.Status.Round != nil && int(r.Status.Round.Stage) > len(r.Spec.Stages) && w.peakOf[r.Name] > 0 {
-		atOnce = w.peakOf[r.Name]
-	}
-	if r.UpgradesInPlace() && r.InPlace.Steps.Stage != "" {
-		p.turn = max(p.turn, time.Duration(w.timings.peek(r, Stage).Seconds)*time.Duration(atOnce)/time.Duration(max(r.MaxStaging(size), 1)))
-	}
-	now, end := w.now, w.now
+	from, coming := w.now, w.coming(r)
 	for _, earlier := range f.Rollouts {
 		if slices.Contains(r.Spec.After, earlier.Name) {
-			now = latest(now, w.Start.Add(time.Duration(earlier.End)))
+			from = latest(from, w.Start.Add(time.Duration(earlier.End)))
 		}
 	}
-	calendar := window.Calendar{Windows: r.Windows, Freezes: slices.Concat(r.Spec.Freezes, w.fleet.Policy().Freezes)}
-	coming, done := w.coming(r), int(r.Status.Nodes.Current)
-	for i, name := range coming {
-		start := now
-		if n := w.fleet.Node(name); n != nil && n.Claim != nil {
-			start = n.Claim.Started.Time
-		} else {
-			start = w.wait(r, calendar, now, end, done+i, p.turn)
-			now = start.Add(p.turn / time.Duration(atOnce))
-		}
-		end = latest(end, start.Add(p.turn))
-		moves := int(p.moves*float64(i+1)) - int(p.moves*float64(i))
-		f.Nodes = append(f.Nodes, Node{Name: name, Rollout: r.Name, Span: Span{w.offset(start), w.offset(latest(w.now, start.Add(p.turn)))}, PodMoves: moves, Estimated: true})
-		w.moves += max(moves-w.movesFrom[turn{r.UID, name}], 0)
-	}
+	s := w.newSketch(r, coming)
+	s.run(from)
+	f.Nodes = append(f.Nodes, s.turns...)
 	if len(coming) > 0 {
-		w.note(fmt.Sprintf("The last %d nodes of %s are estimated from the pace of those before, and are in no particular order.", len(coming), r.Name))
+		w.note(fmt.Sprintf("The last %d nodes of %s are estimated by a coarser model, which has budgets but takes room for granted. Their order may differ.", len(coming), r.Name))
 	}
-	return w.offset(end)
+	return w.offset(s.now)
+}
+
+// atOnce is how many nodes of a rollout can be under way.
+func (w *world) atOnce(r *fleet.Rollout) int {
+	limit, peak := int(r.Status.MaxUnavailable+r.Status.MaxSurge), w.peakOf[r.Name]
+	if !r.UpgradesInPlace() && r.Status.MaxSurge > 0 {
+		limit = int(r.Status.MaxSurge)
+	}
+	if most := w.fleet.Policy().MaxConcurrent; most != nil {
+		limit = min(limit, int(*most))
+	}
+	if r.Status.Round != nil && int(r.Status.Round.Stage) > len(r.Spec.Stages) && w.curbs[r.Name] != "" && peak > 0 {
+		limit = min(limit, peak)
+	}
+	return max(limit, 1)
+}
+
+// stages reports whether the rollout's nodes are staged before their turns.
+func (w *world) stages(r *fleet.Rollout) bool {
+	return r.UpgradesInPlace() && r.InPlace.Steps.Stage != ""
+}
+
+// bareTurn is what a node's turn takes before its first eviction, and after its last pod is gone.
+func (w *world) bareTurn(r *fleet.Rollout) (before, after time.Duration) {
+	hooks := func(n int) time.Duration {
+		if n == 0 {
+			return 0
+		}
+		return time.Duration(n) * w.timings.plain(Hook)
+	}
+	before, after = r.LoadBalancerDelay+hooks(len(r.Spec.Hooks.BeforeDrain)), hooks(len(r.Spec.Hooks.BeforeRestart)+len(r.Spec.Hooks.AfterNode))
+	switch {
+	case r.UpgradesInPlace():
+		return before, after + w.timings.of(r, Restart) + r.MinReady
+	case r.Status.MaxSurge > 0:
+		return before + w.timings.of(r, Create) + r.MinReady, after + w.timings.of(r, Delete)
+	}
+	return before, after + w.timings.of(r, Delete) + w.timings.of(r, Create) + r.MinReady
 }
 
 // coming lists the nodes that have yet to be done and that nothing lasting keeps back, those under way first.
@@ -104,28 +85,45 @@ func (w *world) coming(r *fleet.Rollout) (names []string) {
 	return append(names, waiting...)
 }
 
-// wait returns when the next node may start, after the soak of a stage that ends with those before it, and in a window.
-func (w *world) wait(r *fleet.Rollout, calendar window.Calendar, now, end time.Time, before int, turn time.Duration) time.Time {
-	until := func(reason api.Reason, t time.Time) {
-		w.pause(Pause{Rollout: r.Name, Reason: reason, Span: Span{w.offset(latest(now, end)), w.offset(t)}})
-		now = latest(now, t)
-	}
+// endsStage reports whether a stage that is not over ends with this many nodes.
+func endsStage(r *fleet.Rollout, nodes int) (api.Stage, bool) {
 	for i, stage := range r.Spec.Stages {
-		if stage.UpTo != nil && r.StageSize(i, int(r.Status.Nodes.Total)) == before {
-			if now = latest(now, end); stage.Soak != nil {
-				until(api.ReasonSoaking, now.Add(stage.Soak.Duration))
-			}
-			if stage.Approval == api.ApprovalManual {
-				until(api.ReasonAwaitingApproval, now.Add(w.timings.plain(Approval)))
-			}
+		passed := r.Status.Round != nil && int(r.Status.Round.Stage) > i+1
+		if !passed && stage.UpTo != nil && r.StageSize(i, int(r.Status.Nodes.Total)) == nodes {
+			return stage, true
 		}
 	}
-	if next := calendar.Look(now, turn*3/2, 0).Next; next != nil && next.From.After(now) {
-		reason := api.ReasonOutsideWindow
-		if slices.ContainsFunc(calendar.Freezes, func(f api.Freeze) bool { return f.Until.After(now) && f.From.Time.Before(next.From) }) {
-			reason = api.ReasonFrozen
-		}
-		until(reason, next.From)
+	return api.Stage{}, false
+}
+
+// waitFor notes a pause, and returns its end.
+func (w *world) waitFor(r *fleet.Rollout, reason api.Reason, from, until time.Time) time.Time {
+	w.pause(Pause{Rollout: r.Name, Reason: reason, Span: Span{w.offset(from), w.offset(until)}})
+	return until
+}
+
+// sitOut returns when the next stage begins.
+func (w *world) sitOut(r *fleet.Rollout, stage api.Stage, now time.Time) time.Time {
+	if stage.Soak != nil {
+		now = w.waitFor(r, api.ReasonSoaking, now, now.Add(stage.Soak.Duration))
+	}
+	if stage.Approval == api.ApprovalManual {
+		now = w.waitFor(r, api.ReasonAwaitingApproval, now, now.Add(w.timings.plain(Approval)))
 	}
 	return now
+}
+
+// opening returns when the calendar next lets a node start, and what keeps it until then.
+func opening(calendar window.Calendar, now time.Time, need time.Duration) (time.Time, api.Reason) {
+	if len(calendar.Windows)+len(calendar.Freezes) == 0 {
+		return now, ""
+	}
+	next := calendar.Look(now, need, 0).Next
+	switch {
+	case next == nil || !next.From.After(now):
+		return now, ""
+	case slices.ContainsFunc(calendar.Freezes, func(f api.Freeze) bool { return f.Until.After(now) && f.From.Time.Before(next.From) }):
+		return next.From, api.ReasonFrozen
+	}
+	return next.From, api.ReasonOutsideWindow
 }

@@ -35,12 +35,17 @@ type tenancy struct {
 	unseen map[types.NamespacedName]int
 	// standsFor holds the pod that each stand-in is like.
 	standsFor map[types.UID]*fleet.Pod
+	// owed holds the evicted pods whose successors have yet to be made.
+	owed map[types.UID]*fleet.Pod
 	// skew is how much older than the start the fleet's news is.
 	skew time.Duration
 }
 
 func newTenancy() tenancy {
-	return tenancy{born: map[types.UID]time.Time{}, since: map[types.UID]time.Time{}, unseen: map[types.NamespacedName]int{}, standsFor: map[types.UID]*fleet.Pod{}, unsettled: true}
+	return tenancy{
+		born: map[types.UID]time.Time{}, since: map[types.UID]time.Time{}, unseen: map[types.NamespacedName]int{},
+		standsFor: map[types.UID]*fleet.Pod{}, owed: map[types.UID]*fleet.Pod{}, unsettled: true,
+	}
 }
 
 // resumePods lets the pods that are stopping or starting get there.
@@ -147,14 +152,20 @@ func (w *world) evict(p *fleet.Pod) {
 	w.editPod(p, func(p *fleet.Pod) {
 		p.Deadline, p.Ready, p.Changed = w.now.Add(max(p.Grace, stop, time.Second)), false, w.now
 	})
-	w.moved(p)
-	// A ReplicaSet does not wait for the old pod. Other controllers use its name again.
-	eager := p.Owner.Kind == "ReplicaSet" || p.Owner.Kind == "Job" || p.Owner.Kind == "ReplicationController"
+	if w.moved(p); p.Owner.UID != "" {
+		w.owed[p.UID] = p
+	}
+	eager := replacedAtOnce(p)
 	w.busy = latest(w.busy, w.now).Add(w.timings.plain(ControlPlane))
 	if eager {
 		w.at(w.busy, func() { w.succeed(p, p.Owner.Name+"-"+w.next(), began) })
 	}
 	w.at(latest(w.busy, w.now.Add(stop)), func() { w.stopped(p, began, !eager && p.Owner.UID != "") })
+}
+
+// replacedAtOnce reports whether the controller does not wait for the old pod. The others use its name again.
+func replacedAtOnce(p *fleet.Pod) bool {
+	return p.Owner.Kind == "ReplicaSet" || p.Owner.Kind == "Job" || p.Owner.Kind == "ReplicationController"
 }
 
 func (w *world) stopped(p *fleet.Pod, evicted time.Time, returns bool) {
@@ -165,6 +176,7 @@ func (w *world) stopped(p *fleet.Pod, evicted time.Time, returns bool) {
 
 // succeed makes an unscheduled pod like an old one.
 func (w *world) succeed(old *fleet.Pod, name string, evicted time.Time) *fleet.Pod {
+	delete(w.owed, old.UID)
 	p := *old
 	p.UID, p.Name, p.Node, p.Phase, p.Created, p.Changed = types.UID(w.next()), name, "", corev1.PodPending, w.stamp(), w.now
 	p.Ready, p.Deadline, p.Disrupted, p.Finalizers, p.Ailment = false, time.Time{}, false, nil, ""

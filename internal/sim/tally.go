@@ -17,9 +17,8 @@ const maxNotes = 12
 type tally struct {
 	moves     int
 	movesFrom map[turn]int
-	// touched holds the names of the records that were written, and finished counts the nodes that are done.
-	touched  map[string]bool
-	finished int
+	// touched holds the names of the records that were written.
+	touched map[string]bool
 	// progressed is when a node of each rollout was last done.
 	progressed map[string]time.Time
 	// chains holds how long each budget's pods were away, and evictedBy for which rollout each workload's last was.
@@ -76,19 +75,22 @@ func (w *world) moved(p *fleet.Pod) {
 
 func (w *world) recovered(p *fleet.Pod, away time.Duration) {
 	for _, b := range w.fleet.BudgetsOf(p) {
-		key := chainKey{w.evictedBy[p.Owner.UID], b.NamespacedName}
-		if w.chains[key] == nil {
-			w.chains[key] = &chain{atOnce: max(b.Capacity(), 1)}
-		}
-		w.chains[key].pods++
-		w.chains[key].away += away
+		w.lengthen(w.evictedBy[p.Owner.UID], b, away)
 	}
 }
 
-func (w *world) ended(u *api.NodeUpgrade) {
-	if u.Status.Phase == api.UpgradeSucceeded {
-		w.finished++
+// lengthen adds a pod to a budget's chain.
+func (t *tally) lengthen(rollout string, b *fleet.Budget, away time.Duration) {
+	key := chainKey{rollout, b.NamespacedName}
+	c := t.chains[key]
+	if c == nil {
+		c = &chain{atOnce: max(b.Capacity(), 1)}
+		t.chains[key] = c
 	}
+	c.pods, c.away = c.pods+1, c.away+away
+}
+
+func (w *world) ended(u *api.NodeUpgrade) {
 	w.progressed[u.Spec.Rollout] = w.now
 	w.recheck()
 }

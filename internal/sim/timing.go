@@ -121,6 +121,9 @@ func (t *timings) samples(r *fleet.Rollout, a Activity) []time.Duration {
 }
 
 func (t *timings) assumedOf(a Activity, p *fleet.Pod) (time.Duration, bool) {
+	if len(t.assumed) == 0 {
+		return 0, false
+	}
 	workload := p.Namespace + "/" + t.before.WorkloadOf(p).Name
 	if d, ok := t.assumed[Subject{a, workload}]; ok {
 		return t.use(Timing{Name: a, Of: workload, Source: Assumed, Seconds: Seconds(d)}), true

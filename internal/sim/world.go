@@ -25,12 +25,14 @@ const (
 	ticksPerNode = 50
 	// maxPasses bounds the decisions at one instant. Each waits for the effects of the one before.
 	maxPasses = 200
+	// passesPerTurn is about how many decisions are made during one node's turn.
+	passesPerTurn = 10 * ticksPerNode
 )
 
 // Efforts. Quick is for a forecast that a rollout waits for or repeats.
 const (
-	Quick    = 4_000_000
-	Thorough = 10 * Quick
+	Quick    = 2_000_000
+	Thorough = 5 * Quick
 )
 
 // Options say what to forecast.
@@ -39,7 +41,7 @@ type Options struct {
 	Rollouts []string
 	Start    time.Time
 	Assume   Assumptions
-	// Effort bounds the work, in nodes and pods that decisions look at. What is left then is estimated from the pace so far.
+	// Effort bounds the work of the decisions, as size weighs it. What is left then is sketched.
 	Effort int64
 }
 
@@ -76,12 +78,7 @@ type world struct {
 func Run(scene *preflight.Scene, options Options) Forecast {
 	w := newWorld(scene, options)
 	for w.settle(); !w.over(); w.settle() {
-		if w.spent > w.Effort && w.paceKnown() {
-			return w.forecast(true)
-		}
-		if w.spent > hopeless*w.Effort {
-			// No node is done yet, so the timings alone give the pace.
-			w.note("The fleet is too large for the model to finish one node, so budgets and capacity are left out of the estimate.")
+		if w.exhausted() {
 			return w.forecast(true)
 		}
 		if !w.advance() {
@@ -156,12 +153,29 @@ func (w *world) settle() {
 		if !w.perform(d) && (len(w.events) == 0 || w.events[0].at.After(w.now)) {
 			break
 		}
+		// Evictions under one budget take a decision each, and a sketch can begin between any two.
+		if len(d.Removals) > 0 && len(d.Nodes) == 0 && w.watch == nil && w.exhausted() {
+			break
+		}
 	}
 	w.observe()
 }
 
 // size weighs one decision.
-func (w *world) size() int64 { return int64(4*len(w.fleet.Nodes()) + w.fleet.PodCount() + 100) }
+func (w *world) size() int64 {
+	size := 100 + 10*len(w.fleet.Nodes())
+	for _, n := range w.fleet.Nodes() {
+		if n.Claim != nil {
+			size += 50 + 10*len(w.fleet.PodsOn(n.Name))
+		}
+	}
+	return int64(size)
+}
+
+// exhausted reports whether the effort is spent. Where all of it would not see one node through, a small part is enough to find those that are left out.
+func (w *world) exhausted() bool {
+	return w.spent > w.Effort || (w.spent > w.Effort/8 && passesPerTurn*w.size() > w.Effort)
+}
 
 // over reports whether no rollout would go on by itself.
 func (w *world) over() bool {
