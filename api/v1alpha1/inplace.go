@@ -38,7 +38,7 @@ type InPlace struct {
 	// +optional
 	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a positive duration, such as 90s or 15m"
 	RestartTimeout *metav1.Duration `json:"restartTimeout,omitempty"`
-	// MaxStaging is how many nodes may run the stage step at once. Default twice maxUnavailable.
+	// MaxStaging is how many nodes may run the stage step at once. Default twice the sum of maxUnavailable and maxSurge.
 	// +optional
 	// +kubebuilder:validation:Minimum=1
 	MaxStaging *int32 `json:"maxStaging,omitempty"`
