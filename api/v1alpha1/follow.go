@@ -6,6 +6,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // version a line, or is a JSON array of strings.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.configMap) != has(self.url)",message="must give exactly one of configMap and url"
+// +kubebuilder:validation:XValidation:rule="!has(self.caBundle) || has(self.url)",message="needs url: a ConfigMap is read from the cluster",fieldPath=".caBundle"
 type Follow struct {
 	// Constraint is "~" and the least version. With one number, as in ~1877, that number is kept.
 	// With more, as in ~1.34 or ~1.34.2, the first two are.

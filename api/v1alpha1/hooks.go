@@ -3,6 +3,9 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Hooks run at five points of a rollout. Those of one point run in order.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.beforeRollout) || self.beforeRollout.all(h, !has(h.script) || h.script.transport == 'Local')",message="can have a script only with the transport Local: a hook of the whole rollout has no node to run on",fieldPath=".beforeRollout"
+// +kubebuilder:validation:XValidation:rule="!has(self.afterRollout) || self.afterRollout.all(h, !has(h.script) || h.script.transport == 'Local')",message="can have a script only with the transport Local: a hook of the whole rollout has no node to run on",fieldPath=".afterRollout"
 type Hooks struct {
 	// BeforeRollout runs before the first node starts.
 	// +optional

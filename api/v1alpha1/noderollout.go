@@ -11,7 +11,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=refit
-// +kubebuilder:metadata:annotations="refit.dev/schema=7"
+// +kubebuilder:metadata:annotations="refit.dev/schema=8"
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.nodes.total`
@@ -58,7 +58,6 @@ type NodeRolloutList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.replace) || !has(self.replace.keepName) || !self.replace.keepName || !has(self.maxSurge) || (type(self.maxSurge) == int && self.maxSurge == 0)",message="must be 0 with replace.keepName: two machines cannot have one name",fieldPath=".maxSurge"
 // +kubebuilder:validation:XValidation:rule="!has(self.maxUnavailable) || type(self.maxUnavailable) != int || self.maxUnavailable != 0 || (!(has(self.strategy) && self.strategy == 'InPlaceOrReplace') && (has(self.maxSurge) ? type(self.maxSurge) != int || self.maxSurge != 0 : has(self.strategy) && self.strategy != 'InPlace' && !(has(self.replace) && has(self.replace.keepName) && self.replace.keepName)))",message="must be a whole number from 1 or a percentage, since no surge makes up for a node that is out of service",fieldPath=".maxUnavailable"
 // +kubebuilder:validation:XValidation:rule="!has(self.drain) || !has(self.drain.mode) || self.drain.mode != 'None' || !has(self.strategy) || self.strategy == 'InPlace'",message="can be None only with the strategy InPlace: pods cannot stay on a machine that is removed",fieldPath=".drain.mode"
-// +kubebuilder:validation:XValidation:rule="!has(self.stages) || self.stages.filter(s, has(s.holdRest) && s.holdRest).size() <= 1",message="can have holdRest only once: no stage follows it",fieldPath=".stages"
 type NodeRolloutSpec struct {
 	// NodeSelector chooses the pool. The empty selector {} chooses every node.
 	NodeSelector metav1.LabelSelector `json:"nodeSelector"`
@@ -140,6 +139,7 @@ type NodeRolloutSpec struct {
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=20
+	// +kubebuilder:validation:XValidation:rule="size(self) == 0 || self.filter(s, has(s.holdRest) && s.holdRest).size() == (has(self[size(self) - 1].holdRest) && self[size(self) - 1].holdRest ? 1 : 0)",message="can have holdRest only on the last stage: none can follow it"
 	Stages []Stage `json:"stages,omitempty"`
 	// Approvals holds tokens from status.round.approval, to approve a stage through Git.
 	// +optional

@@ -35,15 +35,9 @@ func checkSteering(r *api.NodeRollout, l lines) error {
 			return err
 		}
 	}
-	if i := slices.IndexFunc(spec.Stages, func(s api.Stage) bool { return s.HoldRest }); i >= 0 && i < len(spec.Stages)-1 {
-		return l.problem(path("spec.stages").Index(i).Field("holdRest"), "is only for the last stage: none can follow it")
-	}
 	for _, point := range []api.HookPoint{api.BeforeRollout, api.BeforeDrain, api.BeforeRestart, api.AfterNode, api.AfterRollout} {
 		values := exampleValues(point != api.BeforeRollout && point != api.AfterRollout)
 		for i, hook := range spec.Hooks.At(point) {
-			if hook.Script != nil && hook.Script.Transport != api.TransportLocal && values.Node == "" {
-				return l.problem(path("spec.hooks").Field(string(point)).Index(i).Field("script.transport"), "must be Local: a hook of the whole rollout has no node to run on")
-			}
 			if hook.HTTP == nil {
 				continue
 			}

@@ -20,7 +20,7 @@ func TestSteeringFaultsGiveTheRightForm(t *testing.T) {
 		`stages: [{upTo: 0}]`:                                                         `spec.stages[0].upTo: must be a whole number from 1`,
 		`stages: [{upTo: 1, nodes: [a]}]`:                                             `must give exactly one of upTo, selector and nodes`,
 		`stages: [{upTo: 1, soak: 1 day}]`:                                            `write 24h`,
-		`stages: [{upTo: 1, holdRest: true}, {upTo: 2}]`:                              `spec.stages[0].holdRest: is only for the last stage`,
+		`stages: [{upTo: 1, holdRest: true}, {upTo: 2}]`:                              `spec.stages: can have holdRest only on the last stage`,
 		`after: [workers]`:                                                            `would wait for itself`,
 		`topology: {mode: Spread, order: [a]}`:                                        `spec.topology.order: needs mode OneAtATime`,
 		`topology: {mode: Spread, key: "a b"}`:                                        `is not a valid key`,
@@ -29,7 +29,8 @@ func TestSteeringFaultsGiveTheRightForm(t *testing.T) {
 		`hooks: {afterNode: [{name: a, script: {run: x}}]}`:                           `script.transport: is required: it must be Agent, SSH or Local`,
 		`hooks: {afterRollout: [{name: a, http: {url: "http://$(REFIT_ADDRESS)/"}}]}`: `has no host here`,
 		gate(`cel: "node.metadata.name =="`):                                          `spec.verify.gates[0].cel: at column`,
-		`hooks: {beforeRollout: [{name: a, script: {transport: SSH, run: x}}]}`:       `has no node to run on`,
+		`hooks: {beforeRollout: [{name: a, script: {transport: SSH, run: x}}]}`:       `spec.hooks.beforeRollout: can have a script only with the transport Local`,
+		`hooks: {afterRollout: [{name: a, script: {transport: Agent, run: x}}]}`:      `spec.hooks.afterRollout: can have a script only with the transport Local`,
 		gate(`cel: "size(node)"`):                                                     `must give true or false`,
 		gate(`http: {url: "example.test"}`):                                           `must begin with http:// or https://`,
 		gate(`http: {url: "https://a.test", caBundle: x}`):                            `must be PEM text`,
@@ -38,6 +39,27 @@ func TestSteeringFaultsGiveTheRightForm(t *testing.T) {
 		if _, err := load(sample + "  " + field + "\n"); err == nil || !strings.HasPrefix(err.Error(), "<stdin>:24: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\n got: %v\nwant: %s", field, err, want)
 		}
+	}
+}
+
+func TestSteeringBesideAFaultIsAccepted(t *testing.T) {
+	for _, field := range []string{
+		`stages: []`,
+		`stages: [{upTo: 1, holdRest: false}, {upTo: 2, holdRest: true}]`,
+		`hooks: {beforeRollout: [{name: a, script: {transport: Local, run: x}}, {name: b, http: {url: "http://a.test"}}]}`,
+		`hooks: {beforeDrain: [{name: a, script: {transport: Agent, run: x}}]}`,
+	} {
+		if _, err := load(sample + "  " + field + "\n"); err != nil {
+			t.Errorf("%s: %v", field, err)
+		}
+	}
+}
+
+func TestCertificatesForAListNeedAURL(t *testing.T) {
+	const want = "<stdin>:10: spec.target.follow.caBundle: needs url"
+	_, err := load(strings.Replace(sample, `version: "1877.10"`, `follow: {constraint: "~1877", configMap: {namespace: a, name: b}, caBundle: x}`, 1))
+	if err == nil || !strings.HasPrefix(err.Error(), want) {
+		t.Errorf("\n got: %v\nwant: %s", err, want)
 	}
 }
 
