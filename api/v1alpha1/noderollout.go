@@ -218,9 +218,9 @@ type Versions struct {
 // Facts are a node's versions, and what else its steps tell.
 type Facts struct {
 	Versions `json:",inline"`
-	// Config is the start of the SHA-256 of the configuration file.
+	// ConfigDigest is the start of the SHA-256 of the configuration file.
 	// +optional
-	Config string `json:"config,omitempty"`
+	ConfigDigest string `json:"configDigest,omitempty"`
 	// RebootRequired is yes or no.
 	// +optional
 	RebootRequired string `json:"rebootRequired,omitempty"`

@@ -44,7 +44,7 @@ var keptFields = map[string]string{
 	"InPlace":           "Transport Recipe Restart OnRemediationRisk",
 	"SSH":               "ConnectTo",
 	"SSHHost":           "Node",
-	"Facts":             "Config RebootRequired",
+	"Facts":             "ConfigDigest RebootRequired",
 	"Follow":            "Field Constraint",
 	"ConfigMapKey":      "Namespace Name Key",
 	"Followed":          "Version For",

@@ -47,7 +47,7 @@ printf '%s %s %s\n' "$reboot" "$config" "$version"
 func wanted(target api.Target) api.Facts {
 	want := api.Facts{Versions: target.Versions}
 	if target.Config != "" {
-		want.Config = configDigest(target.Config)
+		want.ConfigDigest = configDigest(target.Config)
 	}
 	if slices.Contains(target.Detect, api.SignRebootRequired) {
 		want.RebootRequired = No
@@ -61,14 +61,16 @@ func configDigest(text string) string {
 }
 
 // NeedsStep reports whether these facts include one that a Node does not report.
-func NeedsStep(f api.Facts) bool { return f.Version != "" || f.Config != "" || f.RebootRequired != "" }
+func NeedsStep(f api.Facts) bool {
+	return f.Version != "" || f.ConfigDigest != "" || f.RebootRequired != ""
+}
 
 // Recurs reports whether a node becomes outdated again and again under one revision, in the normal course of things.
 func (r *Rollout) Recurs() bool { return r.Want.RebootRequired != "" }
 
 // readsMore reports whether the version step has to tell more than a version.
 func (r *Rollout) readsMore() bool {
-	return (r.Want.Config != "" || r.Recurs()) && r.InPlace.Transport != api.TransportFleetLock
+	return (r.Want.ConfigDigest != "" || r.Recurs()) && r.InPlace.Transport != api.TransportFleetLock
 }
 
 // CanRead reports whether there is a version step to run.
@@ -94,7 +96,7 @@ func (r *Rollout) readingEnv() []string {
 	}
 	steps := r.InPlace.Steps
 	return []string{
-		"REFIT_READ_VERSION=" + only(r.Want.Version, steps.Version), "REFIT_READ_CONFIG=" + only(r.Want.Config, steps.Config),
+		"REFIT_READ_VERSION=" + only(r.Want.Version, steps.Version), "REFIT_READ_CONFIG=" + only(r.Want.ConfigDigest, steps.Config),
 		"REFIT_READ_REBOOT=" + only(r.Want.RebootRequired, steps.RebootRequired),
 	}
 }
@@ -120,7 +122,7 @@ func Told(kind api.Printout, printed string) (f api.Facts) {
 		return f
 	}
 	parts := strings.SplitN(printed, " ", 3)
-	for i, to := range []*string{&f.RebootRequired, &f.Config, &f.Version}[:len(parts)] {
+	for i, to := range []*string{&f.RebootRequired, &f.ConfigDigest, &f.Version}[:len(parts)] {
 		if parts[i] != "-" {
 			*to = parts[i]
 		}
@@ -133,7 +135,7 @@ func (r *Rollout) Print(f api.Facts) string {
 	if !r.readsMore() {
 		return f.Version
 	}
-	return cmp.Or(f.RebootRequired, "-") + " " + cmp.Or(f.Config, "-") + " " + cmp.Or(f.Version, "-")
+	return cmp.Or(f.RebootRequired, "-") + " " + cmp.Or(f.ConfigDigest, "-") + " " + cmp.Or(f.Version, "-")
 }
 
 // AsksToReboot says whether the node has asked the FleetLock server for leave, in its present boot.

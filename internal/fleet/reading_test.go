@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"strings"
@@ -41,5 +42,20 @@ func TestOneRunTellsAllFacts(t *testing.T) {
 		if !strings.Contains(got, want) || standing == fleet.Ahead {
 			t.Errorf("got %q and the standing %d, want %q", got, standing, want)
 		}
+	}
+}
+
+func TestAConfigurationIsKnownByItsDigest(t *testing.T) {
+	const digest = "436f6de28726"
+	target := api.Target{Config: "version = 2\n"}
+	r := fleet.NewRollout(&api.NodeRollout{Spec: api.NodeRolloutSpec{InPlace: &api.InPlace{}, Target: target}})
+	if stored, err := json.Marshal(r.Want); err != nil || string(stored) != `{"configDigest":"`+digest+`"}` {
+		t.Errorf("it is stored as %s (%v)", stored, err)
+	}
+	if printed := r.Print(r.Want); printed != "- "+digest+" -" {
+		t.Errorf("it is printed as %q", printed)
+	}
+	if fleet.Revision(target) != fleet.Digest("config", digest) {
+		t.Error("the revision has changed, which would outdate every node")
 	}
 }

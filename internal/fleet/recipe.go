@@ -46,7 +46,7 @@ func (r *Rollout) StagingTag() string { return r.stagingTag }
 func (r *Rollout) Misfit() (field, why string) {
 	p, given := &r.InPlace, r.givenFields()
 	if p.Transport == api.TransportFleetLock {
-		if !r.Recurs() || len(given) > 0 || r.Want.Config != "" {
+		if !r.Recurs() || len(given) > 0 || r.Want.ConfigDigest != "" {
 			return "spec.target", "must be detect: [RebootRequired] alone with the transport FleetLock: the node chooses its own version"
 		}
 		return "", ""
@@ -61,7 +61,7 @@ func (r *Rollout) Misfit() (field, why string) {
 		return "spec.inPlace.steps.rebootRequired", "is required with the sign RebootRequired: it prints yes or no. The recipe reboot has one"
 	case r.Recurs() && p.Restart != api.RestartReboot:
 		return "spec.inPlace.restart", "must be Reboot with the sign RebootRequired"
-	case r.Want.Config != "" && p.Steps.Config == "":
+	case r.Want.ConfigDigest != "" && p.Steps.Config == "":
 		return "spec.inPlace.steps.config", "is required with target.config: it prints the SHA-256 of the file in use. The recipes containerd and docker have one"
 	case slices.Contains(given, "version") && p.Steps.Version == "" && (p.Recipe != "" || r.Spec.Target.Follow != nil):
 		return "spec.inPlace.steps.version", "is required with this target: it prints the version that a node runs"
@@ -83,7 +83,7 @@ func (r *Rollout) recipeMisfit(given []string) (field, why string) {
 	if r.InPlace.Restart != found.Restart && !found.EitherRestart && own.Apply == "" {
 		return "spec.inPlace.restart", fmt.Sprintf("must be %s or left out: the apply step of the recipe %s does no other restart", found.Restart, found.Name)
 	}
-	versionless := len(given) == 0 && (r.Want.Config != "" || r.Recurs()) && !found.NeedsVersion
+	versionless := len(given) == 0 && (r.Want.ConfigDigest != "" || r.Recurs()) && !found.NeedsVersion
 	if len(found.Targets) > 0 && !slices.Contains(found.Targets, toldField(given)) && !versionless && own.Apply == "" && r.UpgradesInPlace() {
 		return "spec.target", fmt.Sprintf("must give one version for the recipe %s to install, as %s", found.Name, strings.Join(found.Targets, " or "))
 	}

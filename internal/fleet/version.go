@@ -109,7 +109,7 @@ func Project(v, target api.Facts) (kept api.Facts, ok bool) {
 	}
 	target.RebootRequired = ""
 	ok = target != api.Facts{}
-	kept.Config = keep(v.Config, target.Config)
+	kept.ConfigDigest = keep(v.ConfigDigest, target.ConfigDigest)
 	kept.Versions = api.Versions{
 		Version: keep(v.Version, target.Version), KubeletVersion: keep(v.KubeletVersion, target.KubeletVersion),
 		OSImage: keep(v.OSImage, target.OSImage), KernelVersion: keep(v.KernelVersion, target.KernelVersion),
@@ -143,7 +143,7 @@ func fieldsOf(v api.Facts) [7]versionField {
 		{"osImage", v.OSImage, reported},
 		{"kernelVersion", v.KernelVersion, reported},
 		{"containerRuntimeVersion", v.ContainerRuntimeVersion, reported},
-		{"config", v.Config, toldExactly},
+		{"config", v.ConfigDigest, toldExactly},
 		{"rebootRequired", v.RebootRequired, toldExactly},
 	}
 }

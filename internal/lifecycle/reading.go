@@ -62,7 +62,7 @@ func (w *World) Read(r *fleet.Rollout, n *fleet.Node) Reading {
 // Tell adds what only a step can tell, where the reading lacks it.
 func (r *Reading) Tell(told api.Facts) {
 	have := &r.Have
-	have.Version, have.Config, have.RebootRequired = cmp.Or(have.Version, told.Version), cmp.Or(have.Config, told.Config), cmp.Or(have.RebootRequired, told.RebootRequired)
+	have.Version, have.ConfigDigest, have.RebootRequired = cmp.Or(have.Version, told.Version), cmp.Or(have.ConfigDigest, told.ConfigDigest), cmp.Or(have.RebootRequired, told.RebootRequired)
 	r.Answered = fleet.NeedsStep(r.Have)
 }
 

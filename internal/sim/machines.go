@@ -14,7 +14,7 @@ import (
 )
 
 // unknownFacts are what the version step tells where nobody knows. They are behind every target.
-var unknownFacts = api.Facts{Versions: api.Versions{Version: "(unknown)"}, Config: "unknown", RebootRequired: fleet.Yes}
+var unknownFacts = api.Facts{Versions: api.Versions{Version: "(unknown)"}, ConfigDigest: "unknown", RebootRequired: fleet.Yes}
 
 // hosts are the machines.
 type hosts struct {
