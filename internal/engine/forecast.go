@@ -87,8 +87,7 @@ func (e *engine) publish(f *fleet.Fleet, result sim.Forecast) {
 		}
 		if round := r.Status.Round; round != nil && part.Nodes > 0 {
 			next.Course = api.FirstForecast{
-				Round: round.ID, RoundStarted: round.Started, Made: metav1.NewTime(result.Start.Truncate(time.Second)),
-				Finish: next.Finish, Waypoints: result.Waypoints(part.Name),
+				Round: round.ID, RoundStarted: round.Started, Finish: next.Finish, Waypoints: result.Waypoints(part.Name),
 			}
 		}
 		last := e.pending.Forecasts[r.UID]

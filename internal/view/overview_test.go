@@ -22,7 +22,7 @@ func pool(t *testing.T, edit func(*view.Inquiry, *api.NodeRolloutStatus)) view.P
 	r.Status = api.NodeRolloutStatus{
 		ObservedGeneration: r.Generation, Revision: q.Fleet.Rollouts["workers"].Revision, Phase: api.RolloutProgressing,
 		Round: &api.Round{Started: metav1.NewMicroTime(began)}, Forecast: &api.Forecast{Finish: end},
-		FirstForecast: &api.FirstForecast{RoundStarted: metav1.NewMicroTime(began), Made: metav1.NewTime(began.Add(time.Minute)), Finish: end, Waypoints: []api.Waypoint{{At: end, Nodes: 2}}},
+		FirstForecast: &api.FirstForecast{RoundStarted: metav1.NewMicroTime(began), Finish: end, Waypoints: []api.Waypoint{{At: metav1.NewTime(began.Add(time.Minute))}, {At: end, Nodes: 2}}},
 	}
 	edit(&q, &r.Status)
 	q.Fleet.Rollouts[r.Name] = fleet.NewRollout(r)
@@ -77,7 +77,7 @@ func TestTheCourseCountsOnlyThisRound(t *testing.T) {
 		add("rolled back", 20*time.Minute, api.UpgradeSucceeded, api.RollbackAutomatic)
 		add("latest", time.Minute, api.UpgradeSucceeded, "")
 	}).Course
-	if len(c.Actual) != 3 || c.Actual[2].Nodes != 2 || len(c.Failures) != 1 || c.Failures[0].Nodes != 1 || c.Expected[0].Nodes != 3 {
+	if len(c.Actual) != 3 || c.Actual[2].Nodes != 2 || len(c.Failures) != 1 || c.Failures[0].Nodes != 1 || c.Expected[0].Nodes != 1 || c.Expected[1].Nodes != 3 {
 		t.Errorf("the course is %+v", c)
 	}
 }

@@ -62,7 +62,7 @@ func newCourse(r *fleet.Rollout, records []*api.NodeUpgrade) *Course {
 	c.Actual, c.Failures = thin(c.Actual), thin(c.Failures)
 	if first := s.FirstForecast; first != nil {
 		for _, m := range first.Waypoints {
-			c.Expected = append(c.Expected, Point{At: m.At.Time, Nodes: doneBy(first.Made.Time) + int(m.Nodes)})
+			c.Expected = append(c.Expected, Point{At: m.At.Time, Nodes: doneBy(first.Waypoints[0].At.Time) + int(m.Nodes)})
 		}
 	}
 	coming := s.Nodes.Outdated + s.Nodes.Upgrading + s.Nodes.Unknown

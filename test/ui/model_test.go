@@ -94,8 +94,8 @@ func newModel(t *testing.T) *model {
 func (m *model) open() {
 	r := m.fleet.Rollouts["workers"].DeepCopy()
 	started := metav1.NewMicroTime(m.started)
-	first := &api.FirstForecast{Round: "r", RoundStarted: started, Made: metav1.NewTime(m.started), Finish: metav1.NewTime(m.started.Add(2 * age))}
-	first.Waypoints = []api.Waypoint{{At: first.Made}, {At: first.Finish, Nodes: size - 7}}
+	first := &api.FirstForecast{Round: "r", RoundStarted: started, Finish: metav1.NewTime(m.started.Add(2 * age))}
+	first.Waypoints = []api.Waypoint{{At: metav1.NewTime(m.started)}, {At: first.Finish, Nodes: size - 7}}
 	r.Finalizers = []string{api.Finalizer}
 	r.Status = api.NodeRolloutStatus{
 		ObservedGeneration: r.Generation, FirstForecast: first,

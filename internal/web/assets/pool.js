@@ -62,7 +62,7 @@ function end({ phase, answers: { finish, noFinish } }) {
 function endDetails({ answers: { finish }, firstForecast: first, forecast }) {
   if (!finish) return first && h("p", null, `The first forecast said ${clock(first.finish)}`);
   const drift = first && new Date(finish) - new Date(first.finish);
-  const slight = first && Math.abs(drift) < Math.max(5000, (new Date(first.finish) - new Date(first.made)) / 20);
+  const slight = first && Math.abs(drift) < Math.max(5000, (new Date(first.finish) - new Date(first.waypoints[0].at)) / 20);
   return [
     h("p", null, `At ${clock(finish)}`, first && (slight ? ", as first forecast" : `, ${lasting(Math.abs(drift))} ${drift > 0 ? "later" : "sooner"} than first forecast`)),
     forecast?.left > 0 && h("p.soft", null, `${plural(forecast.left, "node")} will be left outdated`),
