@@ -14,7 +14,7 @@ const MaxHostOrders = 16
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=refit
-// +kubebuilder:metadata:annotations="refit.dev/schema=1"
+// +kubebuilder:metadata:annotations="refit.dev/schema=2"
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Version",type=string,JSONPath=`.status.version`
 // +kubebuilder:printcolumn:name="Reboot Required",type=string,JSONPath=`.status.rebootRequired`
@@ -71,10 +71,12 @@ type HostOrder struct {
 	// +kubebuilder:validation:MaxItems=64
 	// +kubebuilder:validation:items:MaxLength=131072
 	Env []string `json:"env,omitempty"`
-	// TimeoutMilliseconds cuts the script off. Zero means no limit.
+	// Timeout cuts the script off. Without one there is no limit.
 	// +optional
-	// +kubebuilder:validation:Minimum=0
-	TimeoutMilliseconds int64 `json:"timeoutMilliseconds,omitempty"`
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s')",message="must be a positive duration, such as 90s or 5m"
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
 	// Expires is when the script may no longer begin, by the API server's clock.
 	Expires metav1.Time `json:"expires"`
 	// BootID, if set, is the only boot in which it may begin.

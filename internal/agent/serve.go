@@ -6,6 +6,7 @@ import (
 	"time"
 
 	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/transport"
 	"refit.dev/refit/internal/transport/host"
 )
@@ -39,7 +40,7 @@ func (a *agent) deliver(order api.HostOrder, out transport.Outcome) {
 
 func commandOf(o api.HostOrder) transport.Command {
 	return transport.Command{
-		Step: o.Step, Script: o.Script, Env: o.Env, Timeout: time.Duration(o.TimeoutMilliseconds) * time.Millisecond,
+		Step: o.Step, Script: o.Script, Env: o.Env, Timeout: fleet.OrDefault(o.Timeout, 0),
 		ID: o.Act, Resume: o.Resume, BootID: o.BootID, Detached: o.Detached,
 	}
 }

@@ -18,7 +18,7 @@ func (r *Rollout) readRecipe() {
 		p.Steps, p.Restart = found.With(p.Steps), cmp.Or(p.Restart, found.Restart)
 		own, usual := &p.StepTimeouts, found.StepTimeouts
 		// Without a recipe's, apply has restartTimeout. A recipe does not shorten that.
-		if orDefault(p.RestartTimeout, 0) > orDefault(usual.Apply, 0) {
+		if OrDefault(p.RestartTimeout, 0) > OrDefault(usual.Apply, 0) {
 			usual.Apply = nil
 		}
 		own.Version, own.Stage, own.Apply = cmp.Or(own.Version, usual.Version), cmp.Or(own.Stage, usual.Stage), cmp.Or(own.Apply, usual.Apply)

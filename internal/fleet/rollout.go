@@ -54,10 +54,10 @@ func NewRollout(r *api.NodeRollout) *Rollout {
 		Target:            followed(r),
 		Strategy:          cmp.Or(spec.Strategy, api.StrategyInPlace),
 		Drain:             spec.Drain,
-		DrainTimeout:      orDefault(spec.Drain.Timeout, 30*time.Minute),
-		VerifyTimeout:     orDefault(spec.Verify.Timeout, 30*time.Minute),
-		MinReady:          orDefault(spec.Verify.MinReady, 0),
-		LoadBalancerDelay: orDefault(spec.Drain.LoadBalancerDelay, 0),
+		DrainTimeout:      OrDefault(spec.Drain.Timeout, 30*time.Minute),
+		VerifyTimeout:     OrDefault(spec.Verify.Timeout, 30*time.Minute),
+		MinReady:          OrDefault(spec.Verify.MinReady, 0),
+		LoadBalancerDelay: OrDefault(spec.Drain.LoadBalancerDelay, 0),
 		MaxFailures:       1,
 		revisionLabel:     api.LabelRevisionPrefix + r.Name,
 	}
@@ -71,13 +71,13 @@ func NewRollout(r *api.NodeRollout) *Rollout {
 	if spec.Replace != nil {
 		out.Replace = *spec.Replace
 	}
-	out.JoinTimeout = orDefault(out.Replace.JoinTimeout, 15*time.Minute)
+	out.JoinTimeout = OrDefault(out.Replace.JoinTimeout, 15*time.Minute)
 	out.Replace.OnLocalVolume = cmp.Or(out.Replace.OnLocalVolume, api.RiskWait)
 	out.Revision = revisionOf(out.TargetRevision, r.Status.Template)
 	if spec.MaxFailures != nil {
 		out.MaxFailures = int(*spec.MaxFailures)
 	}
-	out.RestartTimeout = orDefault(out.InPlace.RestartTimeout, 15*time.Minute)
+	out.RestartTimeout = OrDefault(out.InPlace.RestartTimeout, 15*time.Minute)
 	out.InPlace.Restart = cmp.Or(out.InPlace.Restart, api.RestartReboot)
 	out.InPlace.OnRemediationRisk = cmp.Or(out.InPlace.OnRemediationRisk, api.RiskWait)
 	out.Drain.OnTimeout = cmp.Or(out.Drain.OnTimeout, api.TimeoutWait)
@@ -176,15 +176,15 @@ func (r *Rollout) Script(step api.Step) (string, time.Duration) {
 	steps, timeouts := r.InPlace.Steps, r.InPlace.StepTimeouts
 	switch step {
 	case api.StepVersion:
-		return r.readingScript(), orDefault(timeouts.Version, time.Minute)
+		return r.readingScript(), OrDefault(timeouts.Version, time.Minute)
 	case api.StepStage:
-		return steps.Stage, orDefault(timeouts.Stage, 30*time.Minute)
+		return steps.Stage, OrDefault(timeouts.Stage, 30*time.Minute)
 	case api.StepRollback:
-		return steps.Rollback, orDefault(timeouts.Apply, r.RestartTimeout)
+		return steps.Rollback, OrDefault(timeouts.Apply, r.RestartTimeout)
 	case api.StepControlPlane:
-		return steps.ControlPlane, orDefault(timeouts.Apply, r.RestartTimeout)
+		return steps.ControlPlane, OrDefault(timeouts.Apply, r.RestartTimeout)
 	default:
-		return steps.Apply, orDefault(timeouts.Apply, r.RestartTimeout)
+		return steps.Apply, OrDefault(timeouts.Apply, r.RestartTimeout)
 	}
 }
 
@@ -214,7 +214,8 @@ func (r *Rollout) Request() string { return r.Annotations[api.AnnotationRequest]
 // RevisionLabel is the key under which a node carries this rollout's revision.
 func (r *Rollout) RevisionLabel() string { return r.revisionLabel }
 
-func orDefault(d *metav1.Duration, otherwise time.Duration) time.Duration {
+// OrDefault resolves an optional duration.
+func OrDefault(d *metav1.Duration, otherwise time.Duration) time.Duration {
 	if d == nil {
 		return otherwise
 	}

@@ -65,7 +65,7 @@ func (w *World) readGate(r *fleet.Rollout, gate *api.Gate, n *fleet.Node, values
 	if gate.CEL != "" || gate.Script != nil || strings.Contains(string(spec), "$(") {
 		key.Subject, tag = string(n.UID), tag+n.BootID
 	}
-	interval, timeout := orDefault(gate.Interval, defaultGateInterval), orDefault(gate.Timeout, defaultGateTimeout)
+	interval, timeout := fleet.OrDefault(gate.Interval, defaultGateInterval), fleet.OrDefault(gate.Timeout, defaultGateTimeout)
 	run := w.Pending.Tasks[key]
 	// An answer from before a gap in the checks says nothing of the present.
 	if run.Tag != tag || w.Clock.Now.Sub(run.Ended) > 2*interval+timeout+time.Minute {

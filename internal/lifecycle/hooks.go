@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 )
@@ -48,7 +46,7 @@ func (w *World) RunHooks(r *fleet.Rollout, point api.HookPoint, subject string, 
 		case gaveUp && hook.OnFailure != api.FailureRetry:
 			return HookRun{Done: done, Failed: true, Wait: hookFailure(name, run, RetryRemedy(r))}
 		case !run.Running && (run.Misses == 0 || w.Clock.Reached(run.Ended.Add(fleet.Backoff(run.Misses, maxHookBackoff)))):
-			w.Tasks = append(w.Tasks, fleet.Task{Key: key, Tag: values.RequestID, Hook: hook, Values: values, Timeout: orDefault(hook.Timeout, defaultHookTimeout), Try: run.Failures, Route: r.RouteTo(w.Fleet.Node(values.Node))})
+			w.Tasks = append(w.Tasks, fleet.Task{Key: key, Tag: values.RequestID, Hook: hook, Values: values, Timeout: fleet.OrDefault(hook.Timeout, defaultHookTimeout), Try: run.Failures, Route: r.RouteTo(w.Fleet.Node(values.Node))})
 		}
 		if gaveUp {
 			return HookRun{Done: done, Stalled: true, Wait: hookFailure(name, run, "Remove the cause. Refit keeps trying.")}
@@ -60,13 +58,6 @@ func (w *World) RunHooks(r *fleet.Rollout, point api.HookPoint, subject string, 
 
 func hookFailure(name string, run fleet.TaskRun, remedy string) *api.Wait {
 	return &api.Wait{Reason: api.ReasonHookFailed, Object: "hook " + name, Message: fmt.Sprintf("the hook %s failed: %s", name, run.Message), Remedy: remedy}
-}
-
-func orDefault(d *metav1.Duration, otherwise time.Duration) time.Duration {
-	if d == nil {
-		return otherwise
-	}
-	return d.Duration
 }
 
 // hooked runs the node's hooks of one point, and reports whether they are done. A node that is only given back has none.

@@ -164,6 +164,18 @@ func TestServerValidatesRollouts(t *testing.T) {
 
 	t.Run("docs", func(t *testing.T) { c.in(t).validateManifestsInDocs() })
 
+	t.Run("an order's timeout", func(t *testing.T) {
+		for timeout, valid := range map[string]bool{"1m30s": true, "0s": false, "90000": false} {
+			report := `{"apiVersion": "refit.dev/v1alpha1", "kind": "NodeReport", "metadata": {"name": "a"},
+				"spec": {"orders": [{"name": "a", "step": "hook", "expires": "2030-01-01T00:00:00Z", "timeout": "` + timeout + `"}]}}`
+			err := c.Client.Discovery().RESTClient().Post().AbsPath("/apis/refit.dev/v1alpha1/nodereports").Param("dryRun", metav1.DryRunAll).
+				SetHeader("Content-Type", "application/json").Body([]byte(report)).Do(t.Context()).Error()
+			if (valid && err != nil) || (!valid && !apierrors.IsInvalid(err)) {
+				t.Errorf("for %s the server answered %v", timeout, err)
+			}
+		}
+	})
+
 	const spare = "maxFailures: 1"
 	_, inPlace, _ := strings.Cut(inputManifest, "  inPlace:")
 	for _, tt := range []struct{ name, old, new, want string }{

@@ -105,10 +105,7 @@ func (*Provider) Restore(context.Context) (fleet.Reply, error) {
 
 // script runs a step about a machine, and also returns the last line that it printed.
 func (p *Provider) script(ctx context.Context, step api.Step, text string, about api.Machine, request fleet.Request) (fleet.Reply, string, error) {
-	timeout := defaultTimeout
-	if p.spec.Timeout != nil {
-		timeout = p.spec.Timeout.Duration
-	}
+	timeout := fleet.OrDefault(p.spec.Timeout, defaultTimeout)
 	out, err := p.run(ctx, transport.Command{Step: step, Script: text, Timeout: timeout, Env: []string{
 		"REFIT_NODE=" + about.Node,
 		"REFIT_PROVIDER_ID=" + about.ProviderID,

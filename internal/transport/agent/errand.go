@@ -183,8 +183,11 @@ func (e *errand) end(end api.StepEnd, why string) transport.Outcome {
 func (e *errand) order() api.HostOrder {
 	now := e.t.client.Reports.Now()
 	o := api.HostOrder{
-		Name: e.name, Step: e.Step, TimeoutMilliseconds: (e.Timeout + time.Millisecond - 1).Milliseconds(),
+		Name: e.name, Step: e.Step,
 		Expires: metav1.NewTime(now.Add(time.Until(e.takeBy))), BootID: e.BootID, Act: e.ID, Resume: e.asks(), Detached: e.Detached,
+	}
+	if e.Timeout > 0 {
+		o.Timeout = &metav1.Duration{Duration: e.Timeout}
 	}
 	if !o.Resume {
 		o.Script, o.Env = e.Script, slices.Clone(e.Env)

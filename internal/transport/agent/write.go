@@ -117,7 +117,7 @@ func (t *Transport) abandoned(report *api.NodeReport, o api.HostOrder) bool {
 	case result != nil && o.Standing != nil:
 		end = o.Standing.Until.Time
 	case result != nil && result.End == "":
-		end = end.Add(limit(time.Duration(o.TimeoutMilliseconds) * time.Millisecond))
+		end = end.Add(limit(fleet.OrDefault(o.Timeout, 0)))
 		if o.Detached || o.Resume {
 			end = end.Add(t.times.Grace)
 		}
