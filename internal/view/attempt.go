@@ -33,9 +33,9 @@ type Attempt struct {
 	// Cause is what it waits for or, at the end, why it did not succeed.
 	Cause    *api.Wait       `json:"cause,omitempty"`
 	LastStep *api.StepResult `json:"lastStep,omitempty"`
-	// DeadSeconds is how long the node sent no heartbeat, or 0 if that was not measured.
-	DeadSeconds float64 `json:"deadSeconds,omitempty"`
-	PodMoves    int32   `json:"podMoves"`
+	// DeadTimeSeconds is how long the node sent no heartbeat, or 0 if that was not measured.
+	DeadTimeSeconds float64 `json:"deadTimeSeconds,omitempty"`
+	PodMoves        int32   `json:"podMoves"`
 	// Waits are its costliest while it was under way.
 	Waits []AttemptWait `json:"waits,omitempty"`
 }
@@ -72,7 +72,7 @@ func NewAttempt(u *api.NodeUpgrade, now time.Time) Attempt {
 		a.Waits = append(a.Waits, AttemptWait{Reason: w.Reason, Object: w.Object, Seconds: seconds(w.Time.Duration)})
 	}
 	if s.DeadTime != nil {
-		a.DeadSeconds = s.DeadTime.Seconds()
+		a.DeadTimeSeconds = s.DeadTime.Seconds()
 	}
 	if s.Phase.Ended() {
 		a.End = fleet.EnteredAt(u, s.Phase).UTC()

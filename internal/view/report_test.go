@@ -2,6 +2,7 @@ package view_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -71,6 +72,9 @@ func TestAReportAddsUpOneRound(t *testing.T) {
 	r := reportOn(t, h, "")
 	if r.ID != "new" || r.DurationSeconds != 360 || r.PodMoves != 9 || r.Outcomes != (view.Outcomes{Succeeded: 2, Failed: 1}) || len(r.Failures) != 1 || r.DeadTime.MedianSeconds != 15 {
 		t.Errorf("the report is %+v", r)
+	}
+	if attempts, err := json.Marshal(r.Attempts); err != nil || !bytes.Contains(attempts, []byte(`"deadTimeSeconds":15`)) {
+		t.Errorf("the attempts are %s (%v)", attempts, err)
 	}
 	if want := (view.StepTime{Phase: api.UpgradeDraining, Spread: view.Spread{Count: 3, TotalSeconds: 100, MedianSeconds: 30, MaxSeconds: 60, MaxNode: "c"}}); r.Steps[0] != want {
 		t.Errorf("the steps are %+v", r.Steps)

@@ -65,8 +65,8 @@ func lengthOf(seconds float64) time.Duration { return time.Duration(seconds * fl
 func deadTimes(attempts []Attempt) *Spread {
 	var samples []sample
 	for _, a := range attempts {
-		if a.DeadSeconds > 0 {
-			samples = append(samples, sample{a.Node, a.DeadSeconds})
+		if a.DeadTimeSeconds > 0 {
+			samples = append(samples, sample{a.Node, a.DeadTimeSeconds})
 		}
 	}
 	if len(samples) == 0 {

@@ -43,8 +43,8 @@ func (r Report) Page() ([]byte, error) {
 		if attempt.Seconds > 0 {
 			row.Took = length(attempt.Seconds)
 		}
-		if attempt.DeadSeconds > 0 {
-			row.Dead = length(attempt.DeadSeconds)
+		if attempt.DeadTimeSeconds > 0 {
+			row.Dead = length(attempt.DeadTimeSeconds)
 		}
 		for _, span := range attempt.work() {
 			row.Pieces = append(row.Pieces, place(strings.ToLower(string(span.Phase)), string(span.Phase), r.span(span.Start, span.Seconds)))

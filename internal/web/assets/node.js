@@ -51,7 +51,7 @@ function attempt(a) {
     h("p.head", null, h("b", null, `${a.rollback ? "Rollback" : "Attempt"} ${a.attempt}`), h("span.tag", { "data-tone": tones[a.phase] ?? "calm" }, a.phase),
       h("span.soft", null, a.start && `began ${clock(a.start)}`)),
     h("p.soft.small", null, `${a.rollout}: `, from && `from ${from} `, `to ${facts(a.target) || "a new machine"}`),
-    a.seconds > 0 && h("p.soft.small", null, [`${lasting(1000 * a.seconds)} under way`, a.podMoves && plural(a.podMoves, "pod move"), a.deadSeconds && `dead time ${lasting(1000 * a.deadSeconds)}`].filter(Boolean).join(" · ")),
+    a.seconds > 0 && h("p.soft.small", null, [`${lasting(1000 * a.seconds)} under way`, a.podMoves && plural(a.podMoves, "pod move"), a.deadTimeSeconds && `dead time ${lasting(1000 * a.deadTimeSeconds)}`].filter(Boolean).join(" · ")),
     h("ul.spans", null, a.spans.map((span, i) => {
       const before = a.spans.slice(0, i).reduce((sum, earlier) => sum + earlier.seconds, 0), share = (seconds) => (100 * seconds) / (total || 1) + "%";
       return h("li", null, h("span", null, span.phase), h("span.track", null, h("i", { "data-phase": span.phase, style: { left: share(before), width: share(span.seconds) } })),
