@@ -177,7 +177,7 @@ func (s *NodeRolloutSpec) Uses(t Transport) bool {
 
 // NeedsLocal reports whether the rollout runs scripts on the machine that runs Refit, or logs in with that machine's keys.
 func (s *NodeRolloutSpec) NeedsLocal() bool {
-	return s.Uses(TransportLocal) || (s.Uses(TransportSSH) && (s.InPlace == nil || !s.InPlace.SSH.SelfContained()))
+	return s.Uses(TransportLocal) || (s.Uses(TransportSSH) && (s.InPlace == nil || !s.InPlace.SSH.selfContained()))
 }
 
 // AllHooks returns the hooks of all points.

@@ -80,8 +80,8 @@ const (
 	SSHToName    SSHTarget = "Name"
 )
 
-// SelfContained reports whether logging in takes nothing from the machine that runs Refit. s may be nil.
-func (s *SSH) SelfContained() bool {
+// selfContained reports whether logging in takes nothing from the machine that runs Refit. s may be nil.
+func (s *SSH) selfContained() bool {
 	return s != nil && s.SecretRef != nil && s.IdentityFile+s.KnownHostsFile+s.ConfigFile == "" &&
 		!slices.ContainsFunc(s.Hosts, func(h SSHHost) bool { return h.IdentityFile != "" })
 }

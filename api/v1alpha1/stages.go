@@ -52,8 +52,13 @@ type Stage struct {
 // +kubebuilder:validation:Enum=Automatic;Manual
 type Approval string
 
-// ApprovalManual waits for a person.
-const ApprovalManual Approval = "Manual"
+// The ways to end a stage.
+const (
+	// ApprovalAutomatic goes on when the stage is done.
+	ApprovalAutomatic Approval = "Automatic"
+	// ApprovalManual waits for a person.
+	ApprovalManual Approval = "Manual"
+)
 
 // Round is one pass towards one revision.
 type Round struct {

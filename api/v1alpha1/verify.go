@@ -79,8 +79,9 @@ type PromQL struct {
 // +kubebuilder:validation:Enum=Wait;Pass;Fail
 type EmptyPolicy string
 
-// The meanings of an empty result, besides Wait.
+// The meanings of an empty result.
 const (
+	EmptyWait EmptyPolicy = "Wait"
 	EmptyPass EmptyPolicy = "Pass"
 	EmptyFail EmptyPolicy = "Fail"
 )
