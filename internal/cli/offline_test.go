@@ -62,6 +62,11 @@ func TestTheExamplesWorkWithoutACluster(t *testing.T) {
 	wantWords(t, refit(t, 0, rollouts, "plan", "-f", "-", "--from", exampleDump, "--set", "target.kubeletVersion=v1.34.9"), "21 nodes", "is paused", "an earlier rollout")
 }
 
+func TestInitJSONHasNoInputsOfItsTemplate(t *testing.T) {
+	pools := decode[struct{ Pools []map[string]any }](t, refit(t, 0, "", "init", "--from", exampleDump, "-o", "json")).Pools
+	wantFields(t, pools, "after controlPlane kubeletVersion name nodes os osImages recipe selector")
+}
+
 func TestPlanJSON(t *testing.T) {
 	type plan struct {
 		DurationSeconds float64
@@ -136,7 +141,8 @@ func TestBadInputIsNamed(t *testing.T) {
 		"cannot both read":           {"check", "-f", "-", "--from", "-"},
 		"give a dump of one":         {"check"},
 		"only check writes sarif":    {"plan", "-o", "sarif"},
-		"only report writes html":    {"plan", "-o", "html"},
+		"only report writes html":    {"check", "-o", "html"},
+		"with --html FILE":           {"plan", "-o", "html"},
 		"cannot be the name":         {"report", "a,b=c"},
 		"no history of one":          {"report", "workers", "--from", exampleDump},
 		"did you mean bare-pod?":     {"check", "--from", exampleDump, "--waive", "bare-pods"},

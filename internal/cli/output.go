@@ -64,7 +64,11 @@ func (f *format) Set(value string) error {
 // suits refuses a format that is another command's.
 func (f *format) suits(cmd *cobra.Command) error {
 	if formats := formatsOf(cmd); *f != formatText && !slices.Contains(formats, string(*f)) {
-		return fmt.Errorf("only %s writes %s; for %s, --output must be %s", writers[*f], *f, cmd.Name(), strings.Join(formats, " or "))
+		allowed := strings.Join(formats, " or ")
+		if cmd.Flags().Lookup(string(*f)) != nil {
+			return fmt.Errorf("%s writes %s with --%s FILE; its --output must be %s", cmd.Name(), *f, *f, allowed)
+		}
+		return fmt.Errorf("only %s writes %s; for %s, --output must be %s", writers[*f], *f, cmd.Name(), allowed)
 	}
 	return nil
 }

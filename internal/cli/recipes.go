@@ -11,6 +11,25 @@ import (
 	"refit.dev/refit/internal/recipe"
 )
 
+// printedRecipe is what programs get of a recipe: not the switches with which it was written.
+type printedRecipe struct {
+	Name         api.Recipe       `json:"name"`
+	Summary      string           `json:"summary"`
+	Targets      []string         `json:"targets,omitempty"`
+	Restart      api.Restart      `json:"restart"`
+	Settings     []recipe.Setting `json:"settings,omitempty"`
+	StepTimeouts api.StepTimeouts `json:"stepTimeouts,omitzero"`
+	Tested       string           `json:"tested"`
+	Steps        api.Steps        `json:"steps"`
+}
+
+func newPrintedRecipe(r *recipe.Recipe) printedRecipe {
+	return printedRecipe{
+		Name: r.Name, Summary: r.Summary, Targets: r.Targets, Restart: r.Restart,
+		Settings: r.Settings, StepTimeouts: r.StepTimeouts, Tested: r.Tested, Steps: r.Steps,
+	}
+}
+
 func (a *app) recipes() *cobra.Command {
 	var names []string
 	for _, r := range recipe.All() {
@@ -26,15 +45,19 @@ cluster. With -o json or yaml each script is whole, as a step gets it.`,
 		Args:      cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if len(args) == 0 {
+				var all []printedRecipe
+				for _, r := range recipe.All() {
+					all = append(all, newPrintedRecipe(r))
+				}
 				return show(a, struct {
-					Recipes []*recipe.Recipe `json:"recipes"`
-				}{recipe.All()}, recipeList())
+					Recipes []printedRecipe `json:"recipes"`
+				}{all}, recipeList())
 			}
 			r := recipe.Find(api.Recipe(args[0]))
 			if r == nil {
 				return fmt.Errorf("there is no recipe %q; there are: %s", args[0], strings.Join(names, ", "))
 			}
-			return showFile(a, r, recipeText(r))
+			return showFile(a, newPrintedRecipe(r), recipeText(r))
 		},
 	}
 }

@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -23,4 +25,22 @@ func TestRecipesNeedNoCluster(t *testing.T) {
 	}
 	wantWords(t, refit(t, 0, "", "recipes", "reboot", "-o", "yaml"), "name: reboot", "rebootRequired: ")
 	wantWords(t, refit(t, 2, "", "recipes", "garden"), `no recipe "garden"`, "gardenlinux")
+}
+
+// wantFields compares the fields that any of some JSON objects has.
+func wantFields(t *testing.T, objects []map[string]any, want string) {
+	t.Helper()
+	all := map[string]any{}
+	for _, object := range objects {
+		maps.Copy(all, object)
+	}
+	if got := strings.Join(slices.Sorted(maps.Keys(all)), " "); got != want {
+		t.Errorf("the fields are %q, want %q", got, want)
+	}
+}
+
+func TestRecipesJSONHasNoSwitchesOfTheirAuthors(t *testing.T) {
+	all := decode[struct{ Recipes []map[string]any }](t, refit(t, 0, "", "recipes", "-o", "json")).Recipes
+	all = append(all, decode[map[string]any](t, refit(t, 0, "", "recipes", "kubeadm", "-o", "json")))
+	wantFields(t, all, "name restart settings stepTimeouts steps summary targets tested")
 }

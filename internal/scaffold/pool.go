@@ -23,7 +23,7 @@ type Pool struct {
 	Selector metav1.LabelSelector `json:"selector"`
 	Nodes    []string             `json:"nodes"`
 	// Basis says in words what the pool was recognised from.
-	Basis        string `json:"basis"`
+	Basis        string `json:"-"`
 	ControlPlane bool   `json:"controlPlane,omitempty"`
 	// After names the pool that must be complete first.
 	After string `json:"after,omitempty"`
@@ -33,16 +33,16 @@ type Pool struct {
 	OSImages []string `json:"osImages,omitempty"`
 	// KubeletVersion is the newest that a node reports, and Behind counts the nodes that it would outdate.
 	KubeletVersion string `json:"kubeletVersion,omitempty"`
-	Behind         int    `json:"behind,omitempty"`
+	Behind         int    `json:"-"`
 
 	// Platform is what made the nodes: empty if that is unknown, or "mixed".
 	Platform string `json:"platform,omitempty"`
 	// PlatformKubelet is set where the kubelet comes with the platform, and not from a package.
-	PlatformKubelet bool `json:"platformKubelet,omitempty"`
+	PlatformKubelet bool `json:"-"`
 
 	// Recipe is empty if none fits. OSVersion is the newest that a node runs, where the recipe takes that for its target.
 	Recipe    api.Recipe `json:"recipe,omitempty"`
-	OSVersion string     `json:"osVersion,omitempty"`
+	OSVersion string     `json:"-"`
 
 	// Provider is empty for a pool that is upgraded in place.
 	Provider string `json:"provider,omitempty"`
