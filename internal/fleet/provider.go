@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -53,6 +54,11 @@ type Reply struct {
 	Message string
 	// Step is how the script ended, if one ran.
 	Step *api.StepResult
+}
+
+// Replyf returns a reply with a formatted message.
+func Replyf(progress Progress, format string, args ...any) Reply {
+	return Reply{Progress: progress, Message: fmt.Sprintf(format, args...)}
 }
 
 // Inventory is a provider's word on the nodes of a pool.

@@ -21,6 +21,22 @@ func (e Expansion) Check(limit Expansion, line int) error {
 	return nil
 }
 
+// Documents decodes and parses a whole file, and checks its limits.
+func Documents(data []byte, limit Expansion) ([]*yaml.Node, error) {
+	text, err := DecodeText(data)
+	if err != nil {
+		return nil, err
+	}
+	documents, err := Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := CheckLimits(documents, limit); err != nil {
+		return nil, err
+	}
+	return documents, nil
+}
+
 // CheckLimits makes it safe to follow aliases and to recurse in what it accepts.
 func CheckLimits(documents []*yaml.Node, limit Expansion) (Expansion, error) {
 	e := expander{limit: limit}

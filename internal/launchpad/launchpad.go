@@ -63,15 +63,8 @@ func parse(file io.Reader) (*yaml.Node, error) {
 	if len(data) > maxBytes {
 		return nil, fmt.Errorf("is larger than the limit of %d MiB", maxBytes>>20)
 	}
-	text, err := input.DecodeText(data)
+	documents, err := input.Documents(data, input.Expansion{Values: maxAliasValues, Bytes: maxBytes})
 	if err != nil {
-		return nil, err
-	}
-	documents, err := input.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := input.CheckLimits(documents, input.Expansion{Values: maxAliasValues, Bytes: maxBytes}); err != nil {
 		return nil, err
 	}
 	var root *yaml.Node

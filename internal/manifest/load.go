@@ -92,15 +92,8 @@ func findIn(file string, stdin io.Reader) (*finder, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := input.DecodeText(data)
+	documents, err := input.Documents(data, input.Expansion{Values: maxAliasValues, Bytes: maxBytes})
 	if err != nil {
-		return nil, err
-	}
-	documents, err := input.Parse(text)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := input.CheckLimits(documents, input.Expansion{Values: maxAliasValues, Bytes: maxBytes}); err != nil {
 		return nil, err
 	}
 	return find(documents)

@@ -121,9 +121,7 @@ func TestBrokenNodeGoesFirstAndNeedsNoSlot(t *testing.T) {
 	broken := c.Machine("worker-3")
 	broken.Down()
 	c.eventually("the node is not Ready", func() error {
-		if slices.ContainsFunc(c.node("worker-3").Status.Conditions, func(c corev1.NodeCondition) bool {
-			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-		}) {
+		if sandbox.IsReady(c.node("worker-3")) {
 			return fmt.Errorf("%s is", broken.Name())
 		}
 		return nil

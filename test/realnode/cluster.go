@@ -113,14 +113,7 @@ func (c *Cluster) AwaitReady(ctx context.Context) error {
 
 // isUp tells whether the Node object is Ready, and says so about the running boot.
 func (n *Node) isUp(node *corev1.Node) bool {
-	return node.Status.NodeInfo.BootID == n.BootID() && IsReady(node)
-}
-
-// IsReady tells whether a Node's Ready condition is true.
-func IsReady(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
+	return node.Status.NodeInfo.BootID == n.BootID() && sandbox.IsReady(node)
 }
 
 func hasNotReadyTaint(node *corev1.Node) bool {

@@ -126,7 +126,7 @@ func testKubeadmRollback(t *testing.T, c *realnode.Cluster) {
 	for _, machine := range c.Machines[1:] {
 		await(t, machine.Name+" to be Ready with its old kubelet", func(context.Context) (bool, error) {
 			node := getNode(t, c, machine)
-			return node.Status.NodeInfo.KubeletVersion == oldKubelet && realnode.IsReady(node), nil
+			return node.Status.NodeInfo.KubeletVersion == oldKubelet && sandbox.IsReady(node), nil
 		})
 	}
 	checkPackages(t, c.Machines[2], oldKubelet)

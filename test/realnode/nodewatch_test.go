@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"refit.dev/refit/test/realnode"
+	"refit.dev/refit/test/sandbox"
 )
 
 const markerKey = "test.invalid/marker"
@@ -34,7 +35,7 @@ func watchUnusable(t *testing.T, c *realnode.Cluster) func() []string {
 	unusable := map[string]bool{}
 	observe := func(node *corev1.Node) {
 		delete(unusable, node.Name)
-		if node.Spec.Unschedulable || !realnode.IsReady(node) {
+		if node.Spec.Unschedulable || !sandbox.IsReady(node) {
 			unusable[node.Name] = true
 		}
 		if len(unusable) > len(peak) {

@@ -84,7 +84,7 @@ func checkReported(t *testing.T, node *corev1.Node, machine *realnode.Node, vers
 	if info.BootID != machine.BootID() {
 		t.Errorf("%s reports boot %q, but is in boot %q", node.Name, info.BootID, machine.BootID())
 	}
-	if !realnode.IsReady(node) {
+	if !sandbox.IsReady(node) {
 		t.Errorf("%s is not Ready", node.Name)
 	}
 }

@@ -61,15 +61,9 @@ func await[T any](t *testing.T, c *sandbox.Cluster, what string, good func(T) bo
 	return object
 }
 
-func nodeReady(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
-}
-
 func runs(version string) func(*corev1.Node) bool {
 	return func(node *corev1.Node) bool {
-		return nodeReady(node) && node.Status.NodeInfo.OSImage == sandbox.OSImagePrefix+version
+		return sandbox.IsReady(node) && node.Status.NodeInfo.OSImage == sandbox.OSImagePrefix+version
 	}
 }
 
@@ -114,7 +108,7 @@ func testUpgrade(t *testing.T, c *sandbox.Cluster) {
 			t.Errorf("a step on a machine that is down: %v", err)
 		}
 	}
-	if node := r.node(); !nodeReady(node) || node.Status.NodeInfo.BootID != boot {
+	if node := r.node(); !sandbox.IsReady(node) || node.Status.NodeInfo.BootID != boot {
 		t.Errorf("a rebooting node should look unchanged: %+v", node.Status)
 	}
 
@@ -180,7 +174,7 @@ func testChangesByHand(t *testing.T, c *sandbox.Cluster) {
 	r.SetVersion("7")
 	uid := r.awaitNode("the new version", runs("7")).UID
 	r.Down()
-	r.awaitNode("not ready", func(node *corev1.Node) bool { return !nodeReady(node) })
+	r.awaitNode("not ready", func(node *corev1.Node) bool { return !sandbox.IsReady(node) })
 	must(t, r.RecreateNode(t.Context()))
 	if r.awaitNode("the new node", runs("7")).UID == uid || len(r.Restarts()) != 0 {
 		t.Errorf("the UID is still %s, or restarts were recorded: %v", uid, r.Restarts())

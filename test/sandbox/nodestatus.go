@@ -53,6 +53,13 @@ func (m *Machine) report(node *corev1.Node, s state) {
 	}
 }
 
+// IsReady tells whether a Node's Ready condition is true.
+func IsReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
 func setNodeReady(node *corev1.Node, status corev1.ConditionStatus, reason string) {
 	now := metav1.Now()
 	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: status, Reason: reason, LastHeartbeatTime: now, LastTransitionTime: now}

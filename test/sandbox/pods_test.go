@@ -90,7 +90,7 @@ func testPodsAcrossAReboot(t *testing.T, c *sandbox.Cluster) {
 		t.Errorf("undrained pods = %v", got)
 	}
 	r.deletePod("leaves")
-	r.awaitNode("not ready", func(node *corev1.Node) bool { return !nodeReady(node) })
+	r.awaitNode("not ready", func(node *corev1.Node) bool { return !sandbox.IsReady(node) })
 	r.awaitPod("stays", func(pod *corev1.Pod) bool { return !sandbox.Serving(pod) })
 	r.awaitPod("leaves", inPhase(corev1.PodRunning))
 

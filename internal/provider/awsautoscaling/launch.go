@@ -53,7 +53,7 @@ func (p *Provider) launch(ctx context.Context, order fleet.Request) (fleet.Reply
 				return fleet.Reply{}, first
 			}
 			if code != codeUnsupported && !slices.Contains(shortageCodes, code) {
-				return reply(fleet.Underway, "launching an instance in %s", like.Zone), err
+				return fleet.Replyf(fleet.Underway, "launching an instance in %s", like.Zone), err
 			}
 			if first == nil || codeOf(first) == codeUnsupported {
 				first = err

@@ -51,20 +51,20 @@ func (p *Provider) ordered(ctx context.Context, order fleet.Request) (instance, 
 func (p *Provider) enlist(ctx context.Context, order fleet.Request, i instance) (fleet.Reply, error) {
 	switch {
 	case i.state == ec2types.InstanceStateNamePending, i.state == "" && p.recent.has(actLaunch, order.ID):
-		return reply(fleet.Underway, "the instance %s is pending", i.id), nil
+		return fleet.Replyf(fleet.Underway, "the instance %s is pending", i.id), nil
 	case i.state != ec2types.InstanceStateNameRunning:
-		return reply(fleet.Refused, "the instance %s is %s: %s", i.id, cmp.Or(i.state, "gone"), cmp.Or(i.reason, "EC2 gives no reason")), nil
+		return fleet.Replyf(fleet.Refused, "the instance %s is %s: %s", i.id, cmp.Or(i.state, "gone"), cmp.Or(i.reason, "EC2 gives no reason")), nil
 	}
 	return p.change(ctx, order.Like.Group, func(g *group) (fleet.Reply, error) {
 		switch state, member := g.members[i.id]; {
 		case state == astypes.LifecycleStateInService:
 			return done, nil
 		case strings.HasPrefix(string(state), string(astypes.LifecycleStatePending)):
-			return reply(fleet.Underway, "the instance %s is %s in %s", i.id, state, g.name), nil
+			return fleet.Replyf(fleet.Underway, "the instance %s is %s in %s", i.id, state, g.name), nil
 		case member:
-			return reply(fleet.Refused, "the instance %s is %s in %s", i.id, state, g.name), nil
+			return fleet.Replyf(fleet.Refused, "the instance %s is %s in %s", i.id, state, g.name), nil
 		case i.tags[tagMemberOf] != "", p.recent.has(actAttach, i.id):
-			return reply(fleet.Underway, "%s does not list the instance %s yet", g.name, i.id), nil
+			return fleet.Replyf(fleet.Underway, "%s does not list the instance %s yet", g.name, i.id), nil
 		}
 		return p.attach(ctx, g, i.id)
 	})
@@ -87,9 +87,9 @@ func (p *Provider) attach(ctx context.Context, g *group, id string) (fleet.Reply
 	// The code is the same when an autoscaler has just taken the room, or the group does not see the
 	// instance running yet. A lasting fault is shown, and ends with the order's timeout.
 	if codeOf(err) == codeValidation {
-		return reply(fleet.Underway, "%s", words(err)), nil
+		return fleet.Replyf(fleet.Underway, "%s", words(err)), nil
 	}
-	return reply(fleet.Underway, "attaching the instance %s to %s", id, g.name), err
+	return fleet.Replyf(fleet.Underway, "attaching the instance %s to %s", id, g.name), err
 }
 
 // once keeps the SDK from repeating a request that changes the desired capacity. The next call looks first.

@@ -20,7 +20,7 @@ func (p *Provider) Cancel(ctx context.Context, order fleet.Request) (fleet.Reply
 	case err != nil:
 		return answer(fleet.Reply{}, err)
 	case i.state == "" && p.recent.has(actLaunch, order.ID):
-		return reply(fleet.Underway, "EC2 may have launched an instance that it does not list yet"), nil
+		return fleet.Replyf(fleet.Underway, "EC2 may have launched an instance that it does not list yet"), nil
 	case i.id == "":
 		return done, nil
 	case !order.Named() && !i.gone():
@@ -33,7 +33,7 @@ func (p *Provider) Cancel(ctx context.Context, order fleet.Request) (fleet.Reply
 func (p *Provider) Delete(ctx context.Context, removal fleet.Request) (fleet.Reply, error) {
 	id := instanceID(removal.Machine)
 	if id == "" {
-		return reply(fleet.Refused, "the provider ID %q names no EC2 instance", removal.Machine.ProviderID), nil
+		return fleet.Replyf(fleet.Refused, "the provider ID %q names no EC2 instance", removal.Machine.ProviderID), nil
 	}
 	byID, err := p.instancesByID(ctx, id)
 	if err != nil {
@@ -45,7 +45,7 @@ func (p *Provider) Delete(ctx context.Context, removal fleet.Request) (fleet.Rep
 // remove takes an instance one step towards its end. It was last known to be in, or meant for, the named group.
 func (p *Provider) remove(ctx context.Context, i instance, name string) (fleet.Reply, error) {
 	name = cmp.Or(i.tags[tagMemberOf], i.tags[tagGroup], name)
-	ending := reply(fleet.Underway, "the instance %s is being terminated", i.id)
+	ending := fleet.Replyf(fleet.Underway, "the instance %s is being terminated", i.id)
 	switch sent := p.recent.has(actTerminate, i.id); {
 	case i.gone() && (sent || !p.listed(name)):
 		return done, nil
@@ -62,14 +62,14 @@ func (p *Provider) remove(ctx context.Context, i instance, name string) (fleet.R
 		case i.gone():
 			return done, nil
 		case member:
-			return reply(fleet.Underway, "the instance %s is %s in %s", i.id, state, name), nil
+			return fleet.Replyf(fleet.Underway, "the instance %s is %s in %s", i.id, state, name), nil
 		case i.state == ec2types.InstanceStateNameShuttingDown:
 			return ending, nil
 		// If a member were terminated through EC2, the group would replace it.
 		case i.tags[tagMemberOf] != "", p.recent.has(actAttach, i.id):
-			return reply(fleet.Underway, "%s does not list the instance %s yet", name, i.id), nil
+			return fleet.Replyf(fleet.Underway, "%s does not list the instance %s yet", name, i.id), nil
 		case i.tags[tagGroup] == "":
-			return reply(fleet.Refused, "somebody has detached the instance %s from %s: attach or terminate it", i.id, name), nil
+			return fleet.Replyf(fleet.Refused, "somebody has detached the instance %s from %s: attach or terminate it", i.id, name), nil
 		}
 		_, err := p.ec2.TerminateInstances(ctx, &ec2.TerminateInstancesInput{InstanceIds: []string{i.id}})
 		return ending, err
@@ -100,7 +100,7 @@ func (p *Provider) terminateMember(ctx context.Context, g *group, id string, end
 	p.recent.add(write{actTerminate, id}, 0, err)
 	// The code is the same when an autoscaler has just removed this instance, or taken the group to its minimum.
 	if codeOf(err) == codeValidation {
-		return reply(fleet.Later, "%s", words(err)), nil
+		return fleet.Replyf(fleet.Later, "%s", words(err)), nil
 	}
 	return ending, err
 }

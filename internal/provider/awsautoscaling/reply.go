@@ -40,12 +40,8 @@ var errStale = errors.New("the group does not show its new size limits yet")
 
 var done = fleet.Reply{Progress: fleet.Done}
 
-func reply(progress fleet.Progress, format string, args ...any) fleet.Reply {
-	return fleet.Reply{Progress: progress, Message: fmt.Sprintf(format, args...)}
-}
-
 func refuse(o *fleet.Objection) fleet.Reply {
-	return reply(fleet.Refused, "%s %s: %s", o.Object, o.Message, o.Remedy)
+	return fleet.Replyf(fleet.Refused, "%s %s: %s", o.Object, o.Message, o.Remedy)
 }
 
 // answer turns an error that is AWS's definite word into a reply. Throttling stays

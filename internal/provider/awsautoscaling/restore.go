@@ -42,7 +42,7 @@ func (p *Provider) restore(ctx context.Context, g *group) (fleet.Reply, error) {
 		return fleet.Reply{}, err
 	}
 	if reached != wanted {
-		return reply(fleet.Later, "%s has grown to %d instances, so its maximum size cannot go back to %d: let it shrink, or delete its tag %s to keep the new maximum",
+		return fleet.Replyf(fleet.Later, "%s has grown to %d instances, so its maximum size cannot go back to %d: let it shrink, or delete its tag %s to keep the new maximum",
 			g.name, g.desired, wanted, tagMaxSize), nil
 	}
 	return done, nil
@@ -65,7 +65,7 @@ func (p *Provider) strays(ctx context.Context) (fleet.Reply, error) {
 		filter("instance-state-name", string(ec2types.InstanceStateNamePending), string(ec2types.InstanceStateNameRunning)))
 	for _, i := range found {
 		if i.tags[tagMemberOf] == "" {
-			return reply(fleet.Refused, "the instance %s was launched for %s and never attached: drain its node, if it has one, and terminate it", i.id, i.tags[tagGroup]), nil
+			return fleet.Replyf(fleet.Refused, "the instance %s was launched for %s and never attached: drain its node, if it has one, and terminate it", i.id, i.tags[tagGroup]), nil
 		}
 	}
 	return done, err

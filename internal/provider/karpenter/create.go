@@ -30,7 +30,7 @@ func (p *Provider) Create(ctx context.Context, order fleet.Request) (fleet.Reply
 	case claim != nil:
 		return p.follow(ctx, claim)
 	case order.Machine.ProviderID != "":
-		return reply(fleet.Refused, "the NodeClaim %s has been deleted, with its machine", name), nil
+		return fleet.Replyf(fleet.Refused, "the NodeClaim %s has been deleted, with its machine", name), nil
 	case order.Machine.Name == "":
 		return p.order(ctx, order, 0)
 	}
@@ -42,11 +42,11 @@ func (p *Provider) Create(ctx context.Context, order fleet.Request) (fleet.Reply
 	case err != nil:
 		return failed(err)
 	case shortages == 0:
-		return reply(fleet.Later, "the NodeClaim %s was deleted before it had a machine; Karpenter's log may say why", name), nil
+		return fleet.Replyf(fleet.Later, "the NodeClaim %s was deleted before it had a machine; Karpenter's log may say why", name), nil
 	case shortages >= maxShortages:
-		return reply(fleet.Refused, "Karpenter has found no capacity %d times: %s", shortages, words), nil
+		return fleet.Replyf(fleet.Refused, "Karpenter has found no capacity %d times: %s", shortages, words), nil
 	case !order.Refused:
-		return reply(fleet.Later, "%s", words), nil
+		return fleet.Replyf(fleet.Later, "%s", words), nil
 	}
 	return p.order(ctx, order, shortages)
 }
@@ -64,11 +64,11 @@ func (p *Provider) shortages(ctx context.Context, claim string) (count int, word
 
 func (p *Provider) order(ctx context.Context, order fleet.Request, shortages int) (fleet.Reply, error) {
 	if !slices.Contains(p.names, order.Like.Group) {
-		return reply(fleet.Refused, "the node %s is in none of the NodePools %s", order.Like.Node, strings.Join(p.names, ", ")), nil
+		return fleet.Replyf(fleet.Refused, "the node %s is in none of the NodePools %s", order.Like.Node, strings.Join(p.names, ", ")), nil
 	}
 	like, err := parseShape(order.Like.Shape)
 	if err != nil {
-		return reply(fleet.Refused, "%v", err), nil
+		return fleet.Replyf(fleet.Refused, "%v", err), nil
 	}
 	p.ordering.Lock()
 	defer p.ordering.Unlock()
@@ -77,13 +77,13 @@ func (p *Provider) order(ctx context.Context, order fleet.Request, shortages int
 		return failed(err)
 	}
 	if pool == nil {
-		return reply(fleet.Refused, "the NodePool %s does not exist", order.Like.Group), nil
+		return fleet.Replyf(fleet.Refused, "the NodePool %s does not exist", order.Like.Group), nil
 	}
 	if refusal := pool.refusal(); refusal != nil {
-		return reply(fleet.Refused, "%s; %s", refusal.Message, refusal.Remedy), nil
+		return fleet.Replyf(fleet.Refused, "%s; %s", refusal.Message, refusal.Remedy), nil
 	}
 	if why := pool.unready(); why != "" {
-		return reply(fleet.Later, "the NodePool %s is not ready: %s", pool.Name, why), nil
+		return fleet.Replyf(fleet.Later, "the NodePool %s is not ready: %s", pool.Name, why), nil
 	}
 	if len(pool.Spec.Limits) > 0 {
 		claims, err := p.claimsOf(ctx, pool.Name)
@@ -91,7 +91,7 @@ func (p *Provider) order(ctx context.Context, order fleet.Request, shortages int
 			return failed(err)
 		}
 		if why := pool.lacksRoom(claims, like.Capacity); why != "" {
-			return reply(fleet.Later, "%s", why), nil
+			return fleet.Replyf(fleet.Later, "%s", why), nil
 		}
 	}
 	name := claimName(order)
@@ -117,21 +117,21 @@ func (c *nodeClaim) machine() api.Machine {
 func (c *nodeClaim) progress() fleet.Reply {
 	if c.DeletionTimestamp != nil {
 		if c.Status.ProviderID == "" {
-			return reply(fleet.Underway, "the NodeClaim %s is being deleted, and has no machine", c.Name)
+			return fleet.Replyf(fleet.Underway, "the NodeClaim %s is being deleted, and has no machine", c.Name)
 		}
-		return reply(fleet.Refused, "the NodeClaim %s is being deleted, with its machine", c.Name)
+		return fleet.Replyf(fleet.Refused, "the NodeClaim %s is being deleted, with its machine", c.Name)
 	}
 	for _, step := range []string{"Launched", "Registered"} {
 		switch condition := meta.FindStatusCondition(c.Status.Conditions, step); {
 		case condition == nil:
-			return reply(fleet.Underway, "Karpenter has not yet %s the NodeClaim %s", strings.ToLower(step), c.Name)
+			return fleet.Replyf(fleet.Underway, "Karpenter has not yet %s the NodeClaim %s", strings.ToLower(step), c.Name)
 		case condition.Status != metav1.ConditionTrue:
 			// Karpenter keeps trying while the condition is Unknown.
 			progress := fleet.Underway
 			if condition.Status == metav1.ConditionFalse {
 				progress = fleet.Refused
 			}
-			return reply(progress, "the NodeClaim %s is not %s: %s", c.Name, strings.ToLower(step), cmp.Or(condition.Message, condition.Reason))
+			return fleet.Replyf(progress, "the NodeClaim %s is not %s: %s", c.Name, strings.ToLower(step), cmp.Or(condition.Message, condition.Reason))
 		}
 	}
 	return fleet.Reply{Progress: fleet.Done}

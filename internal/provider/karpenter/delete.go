@@ -28,14 +28,14 @@ func (p *Provider) Cancel(ctx context.Context, order fleet.Request) (fleet.Reply
 // own budgets, terminates the machine and deletes the Node. That cannot be called off.
 func (p *Provider) Delete(ctx context.Context, removal fleet.Request) (fleet.Reply, error) {
 	if removal.Machine.Name == "" && removal.Machine.ProviderID == "" {
-		return reply(fleet.Refused, "the node %s has no provider ID, by which to find its NodeClaim", removal.Machine.Node), nil
+		return fleet.Replyf(fleet.Refused, "the node %s has no provider ID, by which to find its NodeClaim", removal.Machine.Node), nil
 	}
 	claim, err := p.find(ctx, removal.Machine)
 	if err != nil {
 		return failed(err)
 	}
 	if claim != nil && !slices.Contains(p.names, claim.Labels[labelNodePool]) {
-		return reply(fleet.Refused, "the NodeClaim %s is in none of the NodePools %s", claim.Name, strings.Join(p.names, ", ")), nil
+		return fleet.Replyf(fleet.Refused, "the NodeClaim %s is in none of the NodePools %s", claim.Name, strings.Join(p.names, ", ")), nil
 	}
 	return p.remove(ctx, claim)
 }
@@ -69,8 +69,8 @@ func (p *Provider) remove(ctx context.Context, claim *nodeClaim) (fleet.Reply, e
 	}
 	for _, step := range []string{"Drained", "VolumesDetached"} {
 		if c := meta.FindStatusCondition(claim.Status.Conditions, step); c != nil && c.Status == metav1.ConditionUnknown {
-			return reply(fleet.Underway, "Karpenter is terminating the NodeClaim %s: %s", claim.Name, c.Reason), nil
+			return fleet.Replyf(fleet.Underway, "Karpenter is terminating the NodeClaim %s: %s", claim.Name, c.Reason), nil
 		}
 	}
-	return reply(fleet.Underway, "Karpenter is terminating the NodeClaim %s", claim.Name), nil
+	return fleet.Replyf(fleet.Underway, "Karpenter is terminating the NodeClaim %s", claim.Name), nil
 }

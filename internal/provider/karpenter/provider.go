@@ -68,14 +68,10 @@ func (p *Provider) claimsOf(ctx context.Context, pool string) ([]nodeClaim, erro
 	return list[nodeClaim](ctx, p.claims, metav1.ListOptions{LabelSelector: labelNodePool + "=" + pool})
 }
 
-func reply(progress fleet.Progress, format string, args ...any) fleet.Reply {
-	return fleet.Reply{Progress: progress, Message: fmt.Sprintf(format, args...)}
-}
-
 // failed tells the API server's definite "no" from an unknown outcome.
 func failed(err error) (fleet.Reply, error) {
 	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
-		return reply(fleet.Refused, "%v", err), nil
+		return fleet.Replyf(fleet.Refused, "%v", err), nil
 	}
 	return fleet.Reply{}, err
 }

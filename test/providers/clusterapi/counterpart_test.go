@@ -3,13 +3,11 @@
 package clusterapi
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -39,23 +37,12 @@ func buildCounterpart(ctx context.Context) (c counterpart, err error) {
 	}
 	defer func() { err = errors.Join(err, lock.Close()) }()
 	c.binary = filepath.Join(cache, "clusterapi")
-	if _, err := goTool(ctx, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", c.binary, "."); err != nil {
+	if _, err := kubebin.Go(ctx, toolDir, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", c.binary, "."); err != nil {
 		return c, err
 	}
-	module, err := goTool(ctx, "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/cluster-api")
+	module, err := kubebin.Go(ctx, toolDir, "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/cluster-api")
 	c.config = filepath.Join(module, "core", "config")
 	return c, err
-}
-
-func goTool(ctx context.Context, args ...string) (string, error) {
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Dir, cmd.Stderr = toolDir, &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("go %s in %s: %w\n%s", args[0], toolDir, err, &stderr)
-	}
-	return strings.TrimSpace(string(out)), nil
 }
 
 // definitions returns the CRDs that the controllers watch.

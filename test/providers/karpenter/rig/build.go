@@ -1,15 +1,12 @@
 package rig
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 
 	"refit.dev/refit/test/kubebin"
 	"refit.dev/refit/test/kubebin/filelock"
@@ -45,7 +42,7 @@ func Build(ctx context.Context) (binary string, err error) {
 		return binary, nil
 	}
 	// A flag for the compiler would keep it from sharing the main module's build cache.
-	if _, err := goCommand(ctx, dir, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary+".new", "."); err != nil {
+	if _, err := kubebin.Go(ctx, dir, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binary+".new", "."); err != nil {
 		return "", err
 	}
 	return binary, os.Rename(binary+".new", binary)
@@ -59,10 +56,10 @@ func crdFiles(ctx context.Context) ([]string, error) {
 	}
 	const module = "sigs.k8s.io/karpenter"
 	// The binary can outlast the module cache.
-	if _, err := goCommand(ctx, dir, "mod", "download", module); err != nil {
+	if _, err := kubebin.Go(ctx, dir, "mod", "download", module); err != nil {
 		return nil, err
 	}
-	source, err := goCommand(ctx, dir, "list", "-m", "-f", "{{.Dir}}", module)
+	source, err := kubebin.Go(ctx, dir, "list", "-m", "-f", "{{.Dir}}", module)
 	return []string{
 		filepath.Join(source, "pkg/apis/crds/karpenter.sh_nodepools.yaml"),
 		filepath.Join(source, "pkg/apis/crds/karpenter.sh_nodeclaims.yaml"),
@@ -71,17 +68,6 @@ func crdFiles(ctx context.Context) ([]string, error) {
 }
 
 func toolDir(ctx context.Context) (string, error) {
-	gomod, err := goCommand(ctx, "", "env", "GOMOD")
+	gomod, err := kubebin.Go(ctx, "", "env", "GOMOD")
 	return filepath.Join(filepath.Dir(gomod), "tools", "karpenter"), err
-}
-
-func goCommand(ctx context.Context, dir string, args ...string) (string, error) {
-	var problems bytes.Buffer
-	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Dir, cmd.Stderr = dir, &problems
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("go %s: %w\n%s", strings.Join(args, " "), err, &problems)
-	}
-	return strings.TrimSpace(string(out)), nil
 }
