@@ -53,7 +53,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "1"
+    refit.dev/schema: "2"
   name: nodereports.refit.dev
 spec:
   group: refit.dev
@@ -192,12 +192,14 @@ spec:
                       - hook
                       - gate
                       type: string
-                    timeoutMilliseconds:
-                      description: TimeoutMilliseconds cuts the script off. Zero means
-                        no limit.
-                      format: int64
-                      minimum: 0
-                      type: integer
+                    timeout:
+                      description: Timeout cuts the script off. Without one there
+                        is no limit.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a positive duration, such as 90s or 5m
+                        rule: duration(self) > duration('0s')
                   required:
                   - expires
                   - name
@@ -291,7 +293,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "7"
+    refit.dev/schema: "8"
   name: noderollouts.refit.dev
 spec:
   group: refit.dev
@@ -1336,12 +1338,23 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .beforeRollout
+                  message: 'can have a script only with the transport Local: a hook
+                    of the whole rollout has no node to run on'
+                  rule: '!has(self.beforeRollout) || self.beforeRollout.all(h, !has(h.script)
+                    || h.script.transport == ''Local'')'
+                - fieldPath: .afterRollout
+                  message: 'can have a script only with the transport Local: a hook
+                    of the whole rollout has no node to run on'
+                  rule: '!has(self.afterRollout) || self.afterRollout.all(h, !has(h.script)
+                    || h.script.transport == ''Local'')'
               inPlace:
                 description: InPlace says how a node is upgraded in place.
                 properties:
                   maxStaging:
                     description: MaxStaging is how many nodes may run the stage step
-                      at once. Default twice maxUnavailable.
+                      at once. Default twice the sum of maxUnavailable and maxSurge.
                     format: int32
                     minimum: 1
                     type: integer
@@ -2195,6 +2208,12 @@ spec:
                 maxItems: 20
                 type: array
                 x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: 'can have holdRest only on the last stage: none can follow
+                    it'
+                  rule: 'size(self) == 0 || self.filter(s, has(s.holdRest) && s.holdRest).size()
+                    == (has(self[size(self) - 1].holdRest) && self[size(self) - 1].holdRest
+                    ? 1 : 0)'
               steering:
                 description: Steering says whether outdated nodes get a soft taint,
                   so that pods move only once. Default Taint.
@@ -2309,6 +2328,9 @@ spec:
                     x-kubernetes-validations:
                     - message: must give exactly one of configMap and url
                       rule: has(self.configMap) != has(self.url)
+                    - fieldPath: .caBundle
+                      message: 'needs url: a ConfigMap is read from the cluster'
+                      rule: '!has(self.caBundle) || has(self.url)'
                   kernelVersion:
                     description: KernelVersion is the kernel's version as the Node
                       reports it.
@@ -2718,10 +2740,6 @@ spec:
                 on a machine that is removed'
               rule: '!has(self.drain) || !has(self.drain.mode) || self.drain.mode
                 != ''None'' || !has(self.strategy) || self.strategy == ''InPlace'''
-            - fieldPath: .stages
-              message: 'can have holdRest only once: no stage follows it'
-              rule: '!has(self.stages) || self.stages.filter(s, has(s.holdRest) &&
-                s.holdRest).size() <= 1'
           status:
             default:
               observedGeneration: -1
@@ -2841,10 +2859,6 @@ spec:
                     description: Finish is when the round was to end.
                     format: date-time
                     type: string
-                  made:
-                    description: Made is when the forecast was made.
-                    format: date-time
-                    type: string
                   round:
                     description: Round is the ID of the round.
                     type: string
@@ -2854,6 +2868,7 @@ spec:
                     type: string
                   waypoints:
                     description: Waypoints outline its course, in the order of time.
+                      The first is when the forecast was made.
                     items:
                       description: Waypoint is a point on a round's expected course.
                       properties:
@@ -2871,11 +2886,11 @@ spec:
                       - nodes
                       type: object
                     maxItems: 32
+                    minItems: 1
                     type: array
                     x-kubernetes-list-type: atomic
                 required:
                 - finish
-                - made
                 - round
                 - roundStarted
                 - waypoints
@@ -3408,7 +3423,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "5"
+    refit.dev/schema: "6"
   name: nodeupgrades.refit.dev
 spec:
   group: refit.dev
@@ -3513,8 +3528,8 @@ spec:
               target:
                 description: Target is what the node was to become.
                 properties:
-                  config:
-                    description: Config is the start of the SHA-256 of the configuration
+                  configDigest:
+                    description: ConfigDigest is the start of the SHA-256 of the configuration
                       file.
                     type: string
                   containerRuntimeVersion:
@@ -3631,8 +3646,8 @@ spec:
               from:
                 description: From is what the node ran before.
                 properties:
-                  config:
-                    description: Config is the start of the SHA-256 of the configuration
+                  configDigest:
+                    description: ConfigDigest is the start of the SHA-256 of the configuration
                       file.
                     type: string
                   containerRuntimeVersion:

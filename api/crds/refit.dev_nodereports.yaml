@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "1"
+    refit.dev/schema: "2"
   name: nodereports.refit.dev
 spec:
   group: refit.dev
@@ -143,12 +143,14 @@ spec:
                       - hook
                       - gate
                       type: string
-                    timeoutMilliseconds:
-                      description: TimeoutMilliseconds cuts the script off. Zero means
-                        no limit.
-                      format: int64
-                      minimum: 0
-                      type: integer
+                    timeout:
+                      description: Timeout cuts the script off. Without one there
+                        is no limit.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a positive duration, such as 90s or 5m
+                        rule: duration(self) > duration('0s')
                   required:
                   - expires
                   - name

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "5"
+    refit.dev/schema: "6"
   name: nodeupgrades.refit.dev
 spec:
   group: refit.dev
@@ -109,8 +109,8 @@ spec:
               target:
                 description: Target is what the node was to become.
                 properties:
-                  config:
-                    description: Config is the start of the SHA-256 of the configuration
+                  configDigest:
+                    description: ConfigDigest is the start of the SHA-256 of the configuration
                       file.
                     type: string
                   containerRuntimeVersion:
@@ -227,8 +227,8 @@ spec:
               from:
                 description: From is what the node ran before.
                 properties:
-                  config:
-                    description: Config is the start of the SHA-256 of the configuration
+                  configDigest:
+                    description: ConfigDigest is the start of the SHA-256 of the configuration
                       file.
                     type: string
                   containerRuntimeVersion:

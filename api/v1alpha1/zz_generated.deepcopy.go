@@ -408,7 +408,6 @@ func (in *Facts) DeepCopy() *Facts {
 func (in *FirstForecast) DeepCopyInto(out *FirstForecast) {
 	*out = *in
 	in.RoundStarted.DeepCopyInto(&out.RoundStarted)
-	in.Made.DeepCopyInto(&out.Made)
 	in.Finish.DeepCopyInto(&out.Finish)
 	if in.Waypoints != nil {
 		in, out := &in.Waypoints, &out.Waypoints
@@ -807,6 +806,11 @@ func (in *HostOrder) DeepCopyInto(out *HostOrder) {
 		in, out := &in.Env, &out.Env
 		*out = make([]string, len(*in))
 		copy(*out, *in)
+	}
+	if in.Timeout != nil {
+		in, out := &in.Timeout, &out.Timeout
+		*out = new(v1.Duration)
+		**out = **in
 	}
 	in.Expires.DeepCopyInto(&out.Expires)
 	if in.Standing != nil {

@@ -1,13 +1,13 @@
 {{- /* Generated from api/crds by "make generate". */}}
 {{- if .Values.crds.install }}
-{{- include "refit.refuseOlderCRD" (dict "name" "nodereports.refit.dev" "schema" 1) }}
+{{- include "refit.refuseOlderCRD" (dict "name" "nodereports.refit.dev" "schema" 2) }}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "1"
+    refit.dev/schema: "2"
   name: nodereports.refit.dev
 spec:
   group: refit.dev
@@ -146,12 +146,14 @@ spec:
                       - hook
                       - gate
                       type: string
-                    timeoutMilliseconds:
-                      description: TimeoutMilliseconds cuts the script off. Zero means
-                        no limit.
-                      format: int64
-                      minimum: 0
-                      type: integer
+                    timeout:
+                      description: Timeout cuts the script off. Without one there
+                        is no limit.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a positive duration, such as 90s or 5m
+                        rule: duration(self) > duration('0s')
                   required:
                   - expires
                   - name

@@ -1,13 +1,13 @@
 {{- /* Generated from api/crds by "make generate". */}}
 {{- if .Values.crds.install }}
-{{- include "refit.refuseOlderCRD" (dict "name" "noderollouts.refit.dev" "schema" 7) }}
+{{- include "refit.refuseOlderCRD" (dict "name" "noderollouts.refit.dev" "schema" 8) }}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "7"
+    refit.dev/schema: "8"
   name: noderollouts.refit.dev
 spec:
   group: refit.dev
@@ -1052,12 +1052,23 @@ spec:
                     - name
                     x-kubernetes-list-type: map
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .beforeRollout
+                  message: 'can have a script only with the transport Local: a hook
+                    of the whole rollout has no node to run on'
+                  rule: '!has(self.beforeRollout) || self.beforeRollout.all(h, !has(h.script)
+                    || h.script.transport == ''Local'')'
+                - fieldPath: .afterRollout
+                  message: 'can have a script only with the transport Local: a hook
+                    of the whole rollout has no node to run on'
+                  rule: '!has(self.afterRollout) || self.afterRollout.all(h, !has(h.script)
+                    || h.script.transport == ''Local'')'
               inPlace:
                 description: InPlace says how a node is upgraded in place.
                 properties:
                   maxStaging:
                     description: MaxStaging is how many nodes may run the stage step
-                      at once. Default twice maxUnavailable.
+                      at once. Default twice the sum of maxUnavailable and maxSurge.
                     format: int32
                     minimum: 1
                     type: integer
@@ -1911,6 +1922,12 @@ spec:
                 maxItems: 20
                 type: array
                 x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: 'can have holdRest only on the last stage: none can follow
+                    it'
+                  rule: 'size(self) == 0 || self.filter(s, has(s.holdRest) && s.holdRest).size()
+                    == (has(self[size(self) - 1].holdRest) && self[size(self) - 1].holdRest
+                    ? 1 : 0)'
               steering:
                 description: Steering says whether outdated nodes get a soft taint,
                   so that pods move only once. Default Taint.
@@ -2025,6 +2042,9 @@ spec:
                     x-kubernetes-validations:
                     - message: must give exactly one of configMap and url
                       rule: has(self.configMap) != has(self.url)
+                    - fieldPath: .caBundle
+                      message: 'needs url: a ConfigMap is read from the cluster'
+                      rule: '!has(self.caBundle) || has(self.url)'
                   kernelVersion:
                     description: KernelVersion is the kernel's version as the Node
                       reports it.
@@ -2434,10 +2454,6 @@ spec:
                 on a machine that is removed'
               rule: '!has(self.drain) || !has(self.drain.mode) || self.drain.mode
                 != ''None'' || !has(self.strategy) || self.strategy == ''InPlace'''
-            - fieldPath: .stages
-              message: 'can have holdRest only once: no stage follows it'
-              rule: '!has(self.stages) || self.stages.filter(s, has(s.holdRest) &&
-                s.holdRest).size() <= 1'
           status:
             default:
               observedGeneration: -1
@@ -2557,10 +2573,6 @@ spec:
                     description: Finish is when the round was to end.
                     format: date-time
                     type: string
-                  made:
-                    description: Made is when the forecast was made.
-                    format: date-time
-                    type: string
                   round:
                     description: Round is the ID of the round.
                     type: string
@@ -2570,6 +2582,7 @@ spec:
                     type: string
                   waypoints:
                     description: Waypoints outline its course, in the order of time.
+                      The first is when the forecast was made.
                     items:
                       description: Waypoint is a point on a round's expected course.
                       properties:
@@ -2587,11 +2600,11 @@ spec:
                       - nodes
                       type: object
                     maxItems: 32
+                    minItems: 1
                     type: array
                     x-kubernetes-list-type: atomic
                 required:
                 - finish
-                - made
                 - round
                 - roundStarted
                 - waypoints

@@ -1,13 +1,13 @@
 {{- /* Generated from api/crds by "make generate". */}}
 {{- if .Values.crds.install }}
-{{- include "refit.refuseOlderCRD" (dict "name" "nodeupgrades.refit.dev" "schema" 5) }}
+{{- include "refit.refuseOlderCRD" (dict "name" "nodeupgrades.refit.dev" "schema" 6) }}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "5"
+    refit.dev/schema: "6"
   name: nodeupgrades.refit.dev
 spec:
   group: refit.dev
@@ -112,8 +112,8 @@ spec:
               target:
                 description: Target is what the node was to become.
                 properties:
-                  config:
-                    description: Config is the start of the SHA-256 of the configuration
+                  configDigest:
+                    description: ConfigDigest is the start of the SHA-256 of the configuration
                       file.
                     type: string
                   containerRuntimeVersion:
@@ -230,8 +230,8 @@ spec:
               from:
                 description: From is what the node ran before.
                 properties:
-                  config:
-                    description: Config is the start of the SHA-256 of the configuration
+                  configDigest:
+                    description: ConfigDigest is the start of the SHA-256 of the configuration
                       file.
                     type: string
                   containerRuntimeVersion:
