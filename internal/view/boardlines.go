@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	api "refit.dev/refit/api/v1alpha1"
-	"refit.dev/refit/internal/fleet"
 )
 
 // detail is how much of a panel is drawn: so many nodes and causes, and so many lines for a message.
@@ -83,7 +82,7 @@ func (p Panel) draw(c *canvas, d detail, now time.Time) {
 		c.row(name, state, tonePlain.of("  "+counts(p.Nodes)))
 		return
 	}
-	c.row(name, state, tonePlain.of("  to "+fleet.DescribeTarget(p.Target)))
+	c.row(name, state, tonePlain.of("  to "+p.Aim))
 	if p.Phase == "" || p.Deleting {
 		return
 	}

@@ -37,8 +37,6 @@ type Overview struct {
 // Pool is a rollout with its nodes.
 type Pool struct {
 	Panel
-	// Aim is the target in words.
-	Aim     string  `json:"aim"`
 	Answers Answers `json:"answers"`
 	// Course is nil while there is nothing to draw.
 	Course *Course `json:"course,omitempty"`
@@ -93,7 +91,7 @@ func (q Inquiry) Overview(now time.Time) Overview {
 	b := Overview{Engine: q.Engine, Pools: []Pool{}}
 	for _, name := range slices.Sorted(maps.Keys(q.Fleet.Rollouts)) {
 		r := q.Fleet.Rollouts[name]
-		p := Pool{Panel: NewPanel(q.Fleet, r), Aim: fleet.DescribeTarget(r.Target), Course: newCourse(r, records[name])}
+		p := Pool{Panel: NewPanel(q.Fleet, r), Course: newCourse(r, records[name])}
 		p.Answers = q.answers(r, p.Busy, now)
 		p.Busy = p.Busy[:min(len(p.Busy), maxBusy)]
 		for i := range p.Causes {

@@ -27,10 +27,10 @@ type Status struct {
 
 // Rollout is one rollout as the last engine left it, with the steering that is stored on it.
 type Rollout struct {
-	Name    string     `json:"name"`
-	Target  api.Target `json:"target"`
-	Paused  bool       `json:"paused"`
-	Aborted bool       `json:"aborted"`
+	Name string `json:"name"`
+	Goal
+	Paused  bool `json:"paused"`
+	Aborted bool `json:"aborted"`
 	// RolledBack means that its target is refused.
 	RolledBack bool `json:"rolledBack"`
 	// Stages is how many its spec has.
@@ -43,7 +43,7 @@ type Rollout struct {
 // NewRollout describes a rollout.
 func NewRollout(r *fleet.Rollout) Rollout {
 	return Rollout{
-		Name: r.Name, Target: r.Target, Paused: r.Paused(), Aborted: r.Aborted(), RolledBack: r.Rollback() != "",
+		Name: r.Name, Goal: newGoal(r.Target), Paused: r.Paused(), Aborted: r.Aborted(), RolledBack: r.Rollback() != "",
 		Stages: len(r.Spec.Stages), Deleting: r.Deleting(), NodeRolloutStatus: r.Status,
 	}
 }
@@ -126,7 +126,7 @@ func (r Rollout) write(p *page, now time.Time) {
 		p.line(1, "Any engine undoes its temporary changes. If none is running, run: refit abort %s", r.Name)
 		return
 	}
-	p.line(1, "Target: %s", fleet.DescribeTarget(r.Target))
+	p.line(1, "Target: %s", r.Aim)
 	if r.Phase == "" {
 		return
 	}

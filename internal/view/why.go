@@ -25,9 +25,9 @@ type Why struct {
 type Standing struct {
 	Name string `json:"name"`
 	// State is empty if no engine has read the node's version.
-	State  api.NodeState `json:"state"`
-	Target api.Target    `json:"target"`
-	Wait   *api.Wait     `json:"wait,omitempty"`
+	State api.NodeState `json:"state"`
+	Goal
+	Wait *api.Wait `json:"wait,omitempty"`
 	// Chain leads from the wait to its root cause, and Command shows more of that.
 	Chain   []Link `json:"chain,omitempty"`
 	Command string `json:"command,omitempty"`
@@ -79,7 +79,7 @@ func (q Inquiry) Why(node *fleet.Node) Why {
 
 func (q Inquiry) standing(node *fleet.Node, v plan.Verdict) Standing {
 	r := q.Fleet.Rollouts[v.Rollout]
-	s := Standing{Name: v.Rollout, State: stateOf(node, v), Target: r.Target, Wait: v.Wait}
+	s := Standing{Name: v.Rollout, State: stateOf(node, v), Goal: newGoal(r.Target), Wait: v.Wait}
 	// The verdict's own record is what that decision would write, not what has happened.
 	if u := latestStored(q.Fleet, r, node); u != nil {
 		s.Upgrade, s.Phase, s.LastStep = u.Name, u.Status.Phase, u.Status.LastStep
@@ -161,7 +161,7 @@ func (w Why) Text() string {
 	waiting := false
 	for _, s := range w.Rollouts {
 		p.line(0, "%s is %s in rollout %s", w.Node, cmp.Or(s.State, "of unknown version"), s.Name)
-		p.line(1, "Target: %s", fleet.DescribeTarget(s.Target))
+		p.line(1, "Target: %s", s.Aim)
 		if s.earlier {
 			p.line(1, "Latest attempt: %s, for an earlier target (nodeupgrade %s)", s.Phase, s.Upgrade)
 		} else if s.Upgrade != "" {

@@ -29,7 +29,7 @@ function standing(s, cell, engine) {
   return h("section.why", { key: s.name },
     h("h3", null, `In ${s.name}`),
     h("p.state", null, sign(cell.state), h("b", null, stateWords(cell))),
-    h("p.soft.small", null, `Target: ${facts(s.target)}`),
+    h("p.soft.small", null, `Target: ${s.aim}`),
     s.wait && h("ol.chain", null,
       h("li", null, h("p", null, h("b", null, s.wait.reason + ": "), s.wait.message), remedy(s.wait.remedy)),
       s.chain?.map((link) => h("li", null, h("p", null, linked(link)), remedy(link.remedy)))),

@@ -43,7 +43,7 @@ export function nodeLinks(names, count) {
 
 export const remedy = (text) => text && h("p.remedy", null, text);
 
-// facts are versions and the like, as a target or a NodeUpgrade has them.
+// facts are versions and the like, as a NodeUpgrade has them.
 export function facts(all) {
   return Object.entries(all ?? {}).map(([name, value]) => `${name} ${typeof value === "object" ? JSON.stringify(value) : value}`).join(", ");
 }
