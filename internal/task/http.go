@@ -110,14 +110,15 @@ func (r Runner) send(ctx context.Context, to api.Endpoint, values *fleet.Values,
 	for _, values := range u.Query() {
 		sent = append(sent, values...)
 	}
+	carried := newSecrets(append(sent, pathTokens(to.URL)...))
 	// A transport alone follows no redirect, which would take the headers to a host that the spec does not name.
 	via := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots}}
 	in, err := via.RoundTrip(out)
 	if err != nil {
-		return answer{}, err
+		return answer{}, carried.hideIn(err)
 	}
 	body, err := io.ReadAll(io.LimitReader(in.Body, maxBody))
-	return answer{status: in.StatusCode, body: body, secrets: newSecrets(sent)}, errors.Join(err, in.Body.Close())
+	return answer{status: in.StatusCode, body: body, secrets: carried}, errors.Join(err, in.Body.Close())
 }
 
 // Roots returns the certificates of a bundle, or nil for the system's.

@@ -40,5 +40,10 @@ func (r Runner) List(ctx context.Context, f *api.Follow) (string, error) {
 	case len(a.body) >= maxBody:
 		return "", fmt.Errorf("it is longer than %d MiB", maxBody>>20)
 	}
-	return string(a.body), nil
+	list := string(a.body)
+	if _, err := fleet.Newest(list, f); err != nil {
+		// It may be a complaint in spite of its status, and a line of it will be quoted.
+		list = a.secrets.hide(list)
+	}
+	return list, nil
 }

@@ -93,3 +93,43 @@ func TestAnAnswerThatRepeatsASecretIsQuotedWithoutIt(t *testing.T) {
 		}
 	}
 }
+
+func TestATokenInThePathIsHiddenAndANodeIsNot(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "Cannot POST "+r.URL.EscapedPath()+" "+r.URL.Path, http.StatusNotFound)
+	}))
+	defer server.Close()
+	hook := api.Hook{HTTP: &api.HTTP{Endpoint: api.Endpoint{URL: server.URL + "/webhooks/0123456789%2Babcdef/$(REFIT_NODE)?a=1"}}}
+	said := fmt.Sprint(task.Runner{}.Run(t.Context(), &fleet.Task{Hook: &hook, Timeout: time.Minute, Values: fleet.Values{Node: "worker-with-a-long-name"}}))
+	if strings.Count(said, " /webhooks/(hidden)/worker-with-a-long-name") != 2 {
+		t.Error(said)
+	}
+}
+
+func TestNoErrorAboutAListQuotesItsSecrets(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.Query().Get("say") {
+		case "babble":
+			if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+				_, _ = io.WriteString(conn, r.RequestURI+"\r\n\r\n")
+				_ = conn.Close()
+			}
+			return
+		case "no":
+			w.WriteHeader(http.StatusForbidden)
+		}
+		_, _ = io.WriteString(w, r.RequestURI)
+	}))
+	defer server.Close()
+	at := server.URL + "/hunter2-0123456789?key=hunter3&say="
+	for _, address := range []string{at + "no", at + "yes", at + "babble", "https://me:hunter2@/list?key=hunter3", "https://me:hunter2/3@lists.test/"} {
+		follow := &api.Follow{Constraint: "~2", URL: address}
+		list, err := task.Runner{}.List(t.Context(), follow)
+		if err == nil {
+			_, err = fleet.Newest(list, follow)
+		}
+		if err == nil || strings.Contains(err.Error(), "hunter") {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -48,11 +49,12 @@ func ExpandURL(template string, values *fleet.Values) (*url.URL, error) {
 	}
 	u, err := url.Parse(scheme + "://" + host + path)
 	if err != nil {
-		return nil, withoutURL(err)
+		// The parser quotes the part that it stumbles on, which is often a password.
+		return nil, errors.New("it is not a URL; check its host and port, and write a character such as / or % in a password as %2F or %25")
 	}
 	if u.Hostname() == "" {
 		// Without one, the request would go to this machine.
-		return nil, fmt.Errorf("the URL %s has no host here", template)
+		return nil, errors.New("the URL has no host here")
 	}
 	return u, nil
 }
