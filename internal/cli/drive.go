@@ -47,7 +47,10 @@ func (a *app) drive(cmd *cobra.Command, client *kube.Client, rollouts []manifest
 // engineFor describes an engine that executes these stored rollouts, for as long as they are as in their files.
 func (a *app) engineFor(client *kube.Client, command string, rollouts []manifest.Rollout) engine.Config {
 	config := a.engine(client, command)
-	config.As.LocalCommands = len(rollouts) > 0
+	config.As.LocalCommands, config.As.Rollouts = len(rollouts) > 0, []string{}
+	for _, r := range rollouts {
+		config.As.Rollouts = append(config.As.Rollouts, r.Name)
+	}
 	config.Executes = func(stored *api.NodeRollout) bool {
 		return slices.ContainsFunc(rollouts, func(r manifest.Rollout) bool { return r.UID == stored.UID && differs(r, stored) == "" })
 	}

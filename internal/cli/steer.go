@@ -134,8 +134,8 @@ func (a *app) steer(ctx context.Context, name string, edits kube.Edits, outcome 
 	// The word is stored, so a Lease that cannot be read is no failure.
 	if result.Engine, err = client.ActiveEngine(ctx, time.Now()); err != nil {
 		text += "Whether an engine is running cannot be told: " + fleet.Text(err.Error(), 300) + "\n"
-	} else if result.Engine == nil {
-		text += view.NoEngine + "\n"
+	} else if notice := result.Unattended(); notice != "" {
+		text += notice + "\n"
 	}
 	return show(a, result, text)
 }

@@ -59,8 +59,8 @@ func (a *app) requestUpgrade(ctx context.Context, names []string) error {
 	for _, r := range rollouts {
 		result.Rollouts = append(result.Rollouts, view.NewRollout(r))
 	}
-	if result.Engine == nil {
-		text += view.NoEngine + "\n"
+	if notice := result.Unattended(); notice != "" {
+		text += notice + "\n"
 	}
 	return show(a, result, text)
 }

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -31,6 +32,13 @@ type Holder struct {
 	Command string `json:"command"`
 	// LocalCommands means that it runs steps of the Local transport.
 	LocalCommands bool `json:"localCommands"`
+	// Rollouts names the only ones that it executes. It is nil if the Lease does not say, as the controller's does not.
+	Rollouts []string `json:"rollouts,omitzero"`
+}
+
+// Omits reports whether the engine is known to leave a rollout alone.
+func (h *Holder) Omits(rollout string) bool {
+	return h.Rollouts != nil && !slices.Contains(h.Rollouts, rollout)
 }
 
 // ActiveEngine returns the holder of the Lease, or nil if it is free or has lapsed by this machine's clock.
@@ -58,6 +66,7 @@ func (c *Client) LastEngine(ctx context.Context) (*Holder, time.Time, error) {
 		return nil, time.Time{}, nil
 	}
 	holder := &Holder{Identity: record.HolderIdentity, Command: lease.Labels[api.LabelEngine], LocalCommands: lease.Labels[api.LabelLocalCommands] == "true"}
+	holder.Rollouts = scopeOf(lease, holder.Identity)
 	return holder, record.RenewTime.Add(time.Duration(record.LeaseDurationSeconds) * time.Second), nil
 }
 
@@ -76,7 +85,7 @@ type Lease struct {
 func (c *Client) Lease(as Holder) *Lease {
 	return &Lease{LeaseLock: resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: api.LeaseNamespace, Name: api.LeaseName},
-		Client:     c.leases,
+		Client:     scopedLeases{c.leases, as},
 		LockConfig: resourcelock.ResourceLockConfig{Identity: as.Identity},
 		Labels:     map[string]string{api.LabelEngine: as.Command, api.LabelLocalCommands: strconv.FormatBool(as.LocalCommands)},
 	}}

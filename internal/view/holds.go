@@ -2,6 +2,7 @@ package view
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -14,6 +15,8 @@ type Holds struct {
 	// Engine is nil if none is running.
 	Engine *kube.Holder `json:"engine"`
 	Nodes  []NodeHold   `json:"nodes"`
+	// rollouts are those that select a node which is not held.
+	rollouts []Rollout
 }
 
 // NodeHold says whether one node is held.
@@ -27,6 +30,7 @@ type NodeHold struct {
 // NewHolds describes the holds on nodes: their own, and those in the rollouts that select them.
 func NewHolds(nodes []*fleet.Node, rollouts []*fleet.Rollout, engine *kube.Holder, now time.Time) Holds {
 	holds, clock := Holds{Engine: engine}, &fleet.Clock{Now: now}
+	var free []*fleet.Node
 	for _, n := range nodes {
 		hold := n.Hold(clock)
 		for _, r := range rollouts {
@@ -37,8 +41,15 @@ func NewHolds(nodes []*fleet.Node, rollouts []*fleet.Rollout, engine *kube.Holde
 		entry := NodeHold{Name: n.Name}
 		if hold != nil {
 			entry.Hold, entry.Until = &hold.Wait, hold.Until
+		} else {
+			free = append(free, n)
 		}
 		holds.Nodes = append(holds.Nodes, entry)
+	}
+	for _, r := range rollouts {
+		if slices.ContainsFunc(free, r.Selects) {
+			holds.rollouts = append(holds.rollouts, NewRollout(r))
+		}
 	}
 	return holds
 }
@@ -58,8 +69,8 @@ func (h Holds) Text() string {
 			p.line(0, "%s: %s, until %s.", n.Name, n.Hold.Message, n.Until.Format(time.RFC3339))
 		}
 	}
-	if free && h.Engine == nil {
-		p.line(0, "%s", NoEngine)
+	if notice := unattended(h.Engine, h.rollouts...); free && notice != "" {
+		p.line(0, "%s", notice)
 	}
 	return p.String()
 }

@@ -51,12 +51,13 @@ func (q Inquiry) answers(r *fleet.Rollout, busy []Busy, now time.Time) Answers {
 	s := r.Status
 	moves := s.Phase == api.RolloutProgressing || s.Phase == api.RolloutWaiting
 	stalled := meta.IsStatusConditionTrue(s.Conditions, api.ConditionStalled)
+	idle := unattended(q.Engine, NewRollout(r))
 	switch unseen := s.Phase == "" || s.ObservedGeneration != r.Generation; {
 	case r.Deleting():
 		return Answers{Tone: ToneCalm, Headline: "Being deleted", Advice: "If no engine undoes its changes, run: refit abort " + r.Name, NoFinish: "It will not"}
-	case q.Engine == nil && (moves || unseen):
+	case idle != "" && (moves || unseen):
 		return Answers{Tone: ToneBad, Headline: "No engine", NoFinish: "Not without an engine",
-			Holdup: &Holdup{Wait: api.Wait{Message: NoEngine}}}
+			Holdup: &Holdup{Wait: api.Wait{Message: idle}}}
 	case unseen:
 		return Answers{Tone: ToneWarning, Headline: "Not started", NoFinish: "No forecast yet",
 			Holdup: &Holdup{Wait: api.Wait{Message: "The engine has not taken up this spec. That of refit apply runs only the rollouts in its own files."}}}

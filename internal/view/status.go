@@ -15,9 +15,6 @@ import (
 	"refit.dev/refit/internal/kube"
 )
 
-// NoEngine is what to say when nothing acts on the cluster's rollouts.
-const NoEngine = "No engine is running, so nothing moves. Run: refit apply -f FILE"
-
 // Status is the answer of "refit status".
 type Status struct {
 	// Engine is nil if none is running.
@@ -38,6 +35,8 @@ type Rollout struct {
 	// Deleting means that it was deleted, and its temporary changes are not undone yet.
 	Deleting bool `json:"deleting"`
 	api.NodeRolloutStatus
+	// done means that it is complete, and that nothing has been asked of it since.
+	done bool
 }
 
 // NewRollout describes a rollout.
@@ -45,6 +44,7 @@ func NewRollout(r *fleet.Rollout) Rollout {
 	return Rollout{
 		Name: r.Name, Goal: newGoal(r.Target), Paused: r.Paused(), Aborted: r.Aborted(), RolledBack: r.Rollback() != "",
 		Stages: len(r.Spec.Stages), Deleting: r.Deleting(), NodeRolloutStatus: r.Status,
+		done: r.Status.Phase == api.RolloutComplete && r.Status.ObservedGeneration == r.Generation && r.Rollback() == "" && !r.Deleting(),
 	}
 }
 
@@ -55,26 +55,35 @@ func (s Status) Text(now time.Time) string {
 		r.write(&p, now)
 		p.line(0, "")
 	}
-	p.line(0, "%s", s.footer())
+	for _, line := range s.footer() {
+		p.line(0, "%s", line)
+	}
 	return p.String()
 }
 
 // Notice says why nothing can move, or returns "".
 func (s Status) Notice() string {
+	open := slices.DeleteFunc(slices.Clone(s.Rollouts), func(r Rollout) bool { return r.done })
 	switch {
 	case len(s.Rollouts) == 0:
 		return "There are no rollouts."
-	case s.Engine == nil:
-		return NoEngine
+	case s.Engine == nil && len(open) == 0:
+		return "No engine is running."
 	}
-	return ""
+	return unattended(s.Engine, open...)
 }
 
-func (s Status) footer() string {
-	if notice := s.Notice(); notice != "" {
-		return notice
+// Unattended says that no engine would act on a word that was just stored on the rollouts, or returns "".
+func (s Status) Unattended() string { return unattended(s.Engine, s.Rollouts...) }
+
+func (s Status) footer() (lines []string) {
+	if s.Engine != nil && len(s.Rollouts) > 0 {
+		lines = append(lines, fmt.Sprintf("Engine: refit %s (%s)", s.Engine.Command, s.Engine.Identity))
 	}
-	return fmt.Sprintf("Engine: refit %s (%s)", s.Engine.Command, s.Engine.Identity)
+	if notice := s.Notice(); notice != "" {
+		lines = append(lines, notice)
+	}
+	return lines
 }
 
 // Since returns lines for a log: the rollouts whose phase has changed, and another engine.
@@ -90,8 +99,10 @@ func (s Status) Since(before Status, now time.Time) string {
 			p.wait(5, r.Waits[0].Wait)
 		}
 	}
-	if s.footer() != before.footer() {
-		p.line(0, "%s  %s", stamp, s.footer())
+	if footer := s.footer(); !slices.Equal(footer, before.footer()) {
+		for _, line := range footer {
+			p.line(0, "%s  %s", stamp, line)
+		}
 	}
 	return p.String()
 }

@@ -35,6 +35,8 @@ type Standing struct {
 	Upgrade  string           `json:"upgrade,omitempty"`
 	Phase    api.UpgradePhase `json:"phase,omitempty"`
 	LastStep *api.StepResult  `json:"lastStep,omitempty"`
+	// Unattended says that the running engine does not act on this rollout.
+	Unattended string `json:"unattended,omitempty"`
 	// earlier means that this NodeUpgrade was for another target.
 	earlier bool
 }
@@ -52,6 +54,7 @@ type Inquiry struct {
 }
 
 // Explaining is the state of an engine that decides in the place of the one that is running, if any, and performs nothing.
+// A rollout that a command omits is decided as if none ran.
 func Explaining(f *fleet.Fleet, holder *kube.Holder) *fleet.Pending {
 	pending := fleet.NewPending()
 	pending.Engine = fleet.Engine{Explains: true, Executes: map[types.UID]bool{}}
@@ -80,13 +83,18 @@ func (q Inquiry) Why(node *fleet.Node) Why {
 func (q Inquiry) standing(node *fleet.Node, v plan.Verdict) Standing {
 	r := q.Fleet.Rollouts[v.Rollout]
 	s := Standing{Name: v.Rollout, State: stateOf(node, v), Goal: newGoal(r.Target), Wait: v.Wait}
+	shown := NewRollout(r)
+	attended := attends(q.Engine, shown)
+	if q.Engine != nil {
+		s.Unattended = unattended(q.Engine, shown)
+	}
 	// The verdict's own record is what that decision would write, not what has happened.
 	if u := latestStored(q.Fleet, r, node); u != nil {
 		s.Upgrade, s.Phase, s.LastStep = u.Name, u.Status.Phase, u.Status.LastStep
 		s.earlier = u.Spec.Revision != r.Revision
-		s.Wait = cmp.Or(recordedWait(u, node, v.Wait, q.Engine != nil), v.Wait)
+		s.Wait = cmp.Or(recordedWait(u, node, v.Wait, attended), v.Wait)
 	}
-	if w := engineWait(r, node); w != nil && q.Engine != nil {
+	if w := engineWait(r, node); w != nil && attended {
 		s.Wait = w
 	}
 	if s.Wait != nil {
@@ -176,12 +184,15 @@ func (w Why) Text() string {
 					p.line(2, "%s", link.Remedy)
 				}
 			}
-		case s.State == api.NodeOutdated || s.State == "":
+		case s.Unattended == "" && (s.State == api.NodeOutdated || s.State == ""):
 			p.line(1, "Nothing stands in its way: it is next.")
 		}
 		if s.State != api.NodeCurrent {
 			waiting = true
 			p.output(1, s.LastStep)
+			if s.Unattended != "" {
+				p.line(1, "%s", s.Unattended)
+			}
 		}
 		if s.Command != "" {
 			p.line(1, "To see more, run: %s", s.Command)

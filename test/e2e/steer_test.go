@@ -27,6 +27,10 @@ func TestPauseAndResume(t *testing.T) {
 		t.Error("pause overlooks the engine")
 	}
 	c.awaitWhy(waiting[0], api.ReasonPaused, "refit resume workers")
+	// The engine is none for a rollout that is not in its files.
+	c.adminKubectl("apply", "-f", c.rolloutFile(forPool("other")))
+	c.refit("status").wantExit(0).wantOutput("Engine: refit apply", noEngineWords+" for other:")
+	c.adminKubectl("delete", "noderollout", "other")
 	gate.open()
 	run.wantExit(3).wantOutput("workers: Paused", "refit resume workers")
 	c.wantUpgraded(busy)
@@ -39,6 +43,7 @@ func TestPauseAndResume(t *testing.T) {
 	c.refit("resume", defaultPool).wantExit(0).wantOutput("is resumed", noEngineWords)
 	c.apply(file).wantExit(0)
 	c.wantCleanFinish(1)
+	c.refit("status").wantExit(0).wantOutput(noEngineWords + ".")
 	c.refit("pause", defaultPool).wantExit(0).wantOutput(noEngineWords)
 	for _, verb := range []string{"pause", "resume", "retry", "abort"} {
 		c.start(verb, "wrokers").wantRefusal(2, `no rollout named "wrokers"`, "refit status")

@@ -25,7 +25,7 @@ export function story(name, told, close) {
 }
 
 function standing(s, cell, engine) {
-  const next = !s.wait && ["Outdated", "Unknown"].includes(cell.state);
+  const next = !s.wait && !s.unattended && ["Outdated", "Unknown"].includes(cell.state);
   return h("section.why", { key: s.name },
     h("h3", null, `In ${s.name}`),
     h("p.state", null, sign(cell.state), h("b", null, stateWords(cell))),
@@ -35,6 +35,7 @@ function standing(s, cell, engine) {
       s.chain?.map((link) => h("li", null, h("p", null, linked(link)), remedy(link.remedy)))),
     next && h("p", null, "Nothing stands in its way: it is next."),
     !engine && cell.state !== "Current" && h("p", null, "No engine is running, so nothing moves."),
+    s.unattended && cell.state !== "Current" && h("p", null, s.unattended),
     s.command && [h("p.soft.small", null, "To see more, run:"), h("pre.command", null, s.command)]);
 }
 
