@@ -51,6 +51,7 @@ func failed(format string, args ...any) error {
 type app struct {
 	In         io.Reader
 	Out, Err   *terminal.Stream
+	backlog    backlog
 	connection connection
 	output     format
 }
@@ -61,6 +62,7 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 	klog.SetLogger(logr.Discard())
 	var screen terminal.Screen
 	a := &app{In: streams.In, Out: screen.Stream(streams.Out), Err: screen.Stream(streams.Err)}
+	a.backlog.to = a.Err
 	root := a.command()
 	switch program := filepath.Base(os.Args[0]); {
 	case strings.HasPrefix(program, "kubectl-"):
@@ -73,6 +75,7 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
 	end := exit{code: exitUsage, err: root.ExecuteContext(ctx)}
+	a.backlog.flush(lastWarnings)
 	if end.err == nil {
 		return int(exitDone)
 	}

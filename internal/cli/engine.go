@@ -72,7 +72,7 @@ func (a *app) engine(client *kube.Client, command string) engine.Config {
 		Client:    client,
 		Transport: transports(client),
 		Providers: a.providers(client),
-		Log:       slog.New(warnings{to: a.Err}),
+		Log:       slog.New(warnings{to: &a.backlog}),
 		As:        kube.Holder{Identity: hostname + "_" + token(), Command: command},
 		Host:      fleet.Host{Node: os.Getenv("NODE_NAME"), Pod: cmp.Or(os.Getenv("POD_NAME"), hostname), BootID: strings.TrimSpace(string(bootID))},
 		Executes:  func(*api.NodeRollout) bool { return false },
