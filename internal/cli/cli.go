@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -74,8 +75,9 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 	root.SetArgs(args)
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
-	end := exit{code: exitUsage, err: root.ExecuteContext(ctx)}
+	ran, err := root.ExecuteContextC(ctx)
 	a.backlog.flush(lastWarnings)
+	end := exit{code: exitUsage, err: a.unwritten(ran, err)}
 	if end.err == nil {
 		return int(exitDone)
 	}
@@ -88,6 +90,31 @@ func Main(ctx context.Context, args []string, streams Streams) int {
 		}
 	}
 	return int(end.code)
+}
+
+// unwritten fails a command whose output is its result and was lost, unless it has more to say than a bare exit 1.
+func (a *app) unwritten(cmd *cobra.Command, err error) error {
+	lost := a.Out.Err()
+	end, _ := errors.AsType[exit](err)
+	bare := end.code == exitFailed && end.err == nil
+	switch _, acts := cmd.Annotations[annotationActs]; {
+	case lost == nil, acts, err != nil && !bare:
+		return err
+	case errors.Is(lost, syscall.EPIPE):
+		// Whoever closed the pipe knows.
+		return exit{code: exitFailed}
+	}
+	return failed("cannot write the output: %w", lost)
+}
+
+// annotationActs marks a command whose result is what it does, so that lost output never fails it.
+const annotationActs = "acts"
+
+func acting(commands ...*cobra.Command) []*cobra.Command {
+	for _, cmd := range commands {
+		cmd.Annotations = map[string]string{annotationActs: ""}
+	}
+	return commands
 }
 
 func (a *app) command() *cobra.Command {
@@ -112,8 +139,8 @@ a person.`,
 	a.connection.bind(root.PersistentFlags())
 	root.PersistentFlags().VarP(&a.output, "output", "o", "print the result as json or yaml")
 	group(root, "before", "Before an upgrade:", a.scaffold(), a.recipes(), a.importer(), a.snapshot(), a.check(), a.plan())
-	group(root, "run", "Run and watch:", a.apply(), a.upgrade(), a.status(), a.why(), a.ui(), a.report())
-	group(root, "steer", "Steer:", a.pause(), a.resume(), a.approve(), a.hold(), a.release(), a.retry(), a.rollback(), a.abort(), a.cleanup())
+	group(root, "run", "Run and watch:", append(acting(a.apply(), a.upgrade()), a.status(), a.why(), a.ui(), a.report())...)
+	group(root, "steer", "Steer:", acting(a.pause(), a.resume(), a.approve(), a.hold(), a.release(), a.retry(), a.rollback(), a.abort(), a.cleanup())...)
 	group(root, "cluster", "In the cluster:", a.controller(), a.agent())
 	root.AddCommand(a.version())
 	a.complete(root)
@@ -140,5 +167,5 @@ func needs(what string) cobra.PositionalArgs {
 	}
 }
 
-// say ignores a closed stream: that must not stop a rollout.
+// say leaves an error with the stream: a closed one must not stop a rollout.
 func say(w io.Writer, format string, args ...any) { _, _ = fmt.Fprintf(w, format, args...) }

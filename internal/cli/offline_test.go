@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"unicode/utf8"
 
@@ -165,4 +166,19 @@ func TestVersionNeedsNoCluster(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 	wantWords(t, refit(t, 0, "", "version"), "refit "+got["version"])
+}
+
+type brokenWriter struct{ err error }
+
+func (w brokenWriter) Write([]byte) (int, error) { return 0, w.err }
+
+func TestAResultThatCannotBeWrittenIsAFailure(t *testing.T) {
+	for fault, want := range map[error]string{syscall.ENOSPC: "refit: cannot write the output: " + syscall.ENOSPC.Error() + "\n", syscall.EPIPE: ""} {
+		for _, args := range [][]string{{"init", "--from", exampleDump}, {"version", "-o", "json"}, {"--help"}} {
+			var errs strings.Builder
+			if code := cli.Main(t.Context(), args, cli.Streams{Out: brokenWriter{fault}, Err: &errs}); code != 1 || errs.String() != want {
+				t.Errorf("%q exited %d on %v, and said %q", args, code, fault, &errs)
+			}
+		}
+	}
 }

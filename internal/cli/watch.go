@@ -2,10 +2,12 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"reflect"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"refit.dev/refit/internal/fleet"
@@ -27,8 +29,17 @@ type watcher struct {
 	err    error
 }
 
-// watch goes on from a status that was read, until it is interrupted or the one rollout that it is about is gone.
+// watch goes on from a status that was read, until it is interrupted, its output fails, or the one rollout that it is about is gone.
 func (a *app) watch(ctx context.Context, client *kube.Client, names []string, status view.Status) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		for pause(ctx, lookEvery) {
+			if a.Out.Probe() != nil {
+				stop()
+			}
+		}
+	}()
 	w := &watcher{app: a, display: a.display(), names: names, last: status}
 	if a.output != formatText || !a.talk().Live() || len(status.Rollouts) == 0 {
 		if err := w.print(); err != nil {
@@ -39,8 +50,6 @@ func (a *app) watch(ctx context.Context, client *kube.Client, names []string, st
 	for len(status.Rollouts) == 0 && pause(ctx, askEvery) {
 		status, _ = readStatus(ctx, client, names)
 	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	w.engine.Store(status.Engine)
 	go func() {
 		for pause(ctx, askEvery) {
@@ -51,6 +60,10 @@ func (a *app) watch(ctx context.Context, client *kube.Client, names []string, st
 		}
 	}()
 	observeProgress(ctx, client, w.display, w.look)
+	if w.err == nil && errors.Is(a.Out.Err(), syscall.EPIPE) {
+		// A watch has no end of its own, so a reader that has seen enough is no failure.
+		return exit{code: exitDone}
+	}
 	if w.err == nil && a.output == formatText && a.talk().Live() {
 		return w.print()
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -30,6 +32,8 @@ type Stream struct {
 	w      io.Writer
 	// file is nil unless it is a terminal that a person watches.
 	file *os.File
+	// fault is the first error of a write.
+	fault atomic.Pointer[error]
 }
 
 // Stream wraps w.
@@ -57,7 +61,30 @@ func (s *Stream) Size() Size {
 	return Size{Columns: columns, Rows: rows}
 }
 
-func (s *Stream) Write(p []byte) (int, error) {
+// Err returns the first error of a write. It does not wait for one that is under way.
+func (s *Stream) Err() error {
+	if fault := s.fault.Load(); fault != nil {
+		return *fault
+	}
+	return nil
+}
+
+// Probe is Err, and also notices without a write that a pipe's reader has gone.
+func (s *Stream) Probe() error {
+	if file, ok := s.w.(*os.File); ok && abandoned(file) {
+		s.note(syscall.EPIPE)
+	}
+	return s.Err()
+}
+
+func (s *Stream) note(err error) {
+	if err != nil {
+		s.fault.CompareAndSwap(nil, &err)
+	}
+}
+
+func (s *Stream) Write(p []byte) (_ int, err error) {
+	defer func() { s.note(err) }()
 	screen := s.screen
 	screen.mu.Lock()
 	defer screen.mu.Unlock()

@@ -26,6 +26,8 @@ type invocation struct {
 	// env adds to the user's environment, and overrides it.
 	env   []string
 	stdin io.Reader
+	// stdout takes the place of the transcript.
+	stdout *os.File
 	// quiet keeps the output out of a failed test's log.
 	quiet bool
 }
@@ -95,6 +97,9 @@ func (c *cluster) launch(how invocation) *process {
 	p := &process{c: c, cmd: exec.CommandContext(c.ctx(), c.binary, how.args...), done: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdin = c.Dir, append(c.Env(how.user), how.env...), how.stdin
 	p.cmd.Stdout, p.cmd.Stderr = io.MultiWriter(&p.stdout, &p.output), io.MultiWriter(&p.stderr, &p.output)
+	if how.stdout != nil {
+		p.cmd.Stdout = how.stdout
+	}
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	p.cmd.WaitDelay = 10 * time.Second
 	started := make(chan error)

@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -41,7 +43,16 @@ func TestPauseAndResume(t *testing.T) {
 	c.wantUntouched(waiting...)
 
 	c.refit("resume", defaultPool).wantExit(0).wantOutput("is resumed", noEngineWords)
-	c.apply(file).wantExit(0)
+	// A closed pipe ends a watch that has nothing to write, and neither ends nor fails a rollout.
+	reader, writer, err := os.Pipe()
+	c.must(err)
+	watch := c.launch(invocation{args: []string{"status", "--watch"}, stdout: writer})
+	_, err = reader.Read(make([]byte, 1))
+	c.must(errors.Join(err, reader.Close()))
+	watch.wantExit(0)
+	c.launch(invocation{args: applyArgs([]string{file}), stdout: writer}).wantExit(0)
+	c.launch(invocation{args: []string{"report", defaultPool}, stdout: writer}).wantExit(1)
+	c.must(writer.Close())
 	c.wantCleanFinish(1)
 	c.refit("status").wantExit(0).wantOutput(noEngineWords + ".")
 	c.refit("pause", defaultPool).wantExit(0).wantOutput(noEngineWords)
