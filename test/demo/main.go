@@ -68,6 +68,9 @@ func run(ctx context.Context, keep bool) (err error) {
 		return err
 	}
 	if keep {
+		if err := writePractice(manifest); err != nil {
+			return err
+		}
 		d.stay(manifest)
 		<-ctx.Done()
 		return nil
@@ -96,17 +99,14 @@ To watch from a second terminal:
 
 func (d demo) stay(manifest string) {
 	fmt.Printf(`
-The cluster stays until you press Ctrl-C. Its nodes have no SSH, so start from
-the demo's own file. To upgrade them again, in a second terminal:
+The cluster stays until you press Ctrl-C. To practise on it, begin at step 3 of
+the quick start in docs/howto.md. Its %s is written: it has the
+target %s, and a canary that soaks for %s. In a second terminal:
 
 %s
-  export FILE=%q
-  sed -i s/%s/v1.34.4/ "$FILE"
-  refit check -f "$FILE"
-  refit plan -f "$FILE"
-  refit apply -f "$FILE"
-  kubectl describe noderollout %s
-`, d.shell(), manifest, target, pool)
+  cd %q
+
+%s`, practiceFile, practiceTarget, practiceSoak, d.shell(), filepath.Dir(manifest), practiceCommands)
 }
 
 func (d demo) upgrade(ctx context.Context, manifest string) error {
