@@ -154,12 +154,15 @@ func (w *page) inPlace(p Pool) {
 		"With Refit's agent on the nodes, say Agent instead.")
 	w.line(2, "transport: SSH")
 	if p.Recipe != "" {
-		w.commentf(2, "%s For its settings and scripts, run: refit recipes %s", assumptions[p.Recipe], p.Recipe)
+		w.comment(2, assumptions[p.Recipe])
+		// A command gets a line of its own, so that it can be copied.
+		w.commentf(2, "For its settings and scripts, run: refit recipes %s", p.Recipe)
 		w.field(2, "recipe", string(p.Recipe))
 		return
 	}
-	w.comment(2, fillIn+`: no recipe is known to fit these nodes. Name one of "refit recipes" in place of the steps, or write those. `+
+	w.comment(2, fillIn+": no recipe is known to fit these nodes. Name one in place of the steps, or write those. "+
 		"They run on the node as root, with REFIT_VERSION set. Write apply first: while stage fails, no node is drained.")
+	w.comment(2, "To list the recipes, run: refit recipes")
 	w.line(2, "steps:")
 	w.comment(3, "Runs ahead of the node's turn, while it still serves.")
 	w.script("stage", blankStage)

@@ -102,3 +102,14 @@ func TestNoNodes(t *testing.T) {
 		t.Errorf("got %q", text)
 	}
 }
+
+func TestCommandsStayOnOneLine(t *testing.T) {
+	if cut := regexp.MustCompile(`(?m)^.*(\brefit|run:)$`).FindString(Write(sample())); cut != "" {
+		t.Errorf("a command is cut: %s", cut)
+	}
+	for recipe := range assumptions {
+		if text := Write([]Pool{{Recipe: recipe}}); !strings.Contains(text, "run: refit recipes "+string(recipe)+"\n") {
+			t.Errorf("a command is cut:\n%s", text)
+		}
+	}
+}

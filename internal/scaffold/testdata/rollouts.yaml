@@ -34,8 +34,8 @@ spec:
     # say Agent instead.
     transport: SSH
     # It assumes that kubeadm has joined the nodes. To patch the OS instead,
-    # take apt, dnf or reboot. For its settings and scripts, run: refit recipes
-    # kubeadm
+    # take apt, dnf or reboot.
+    # For its settings and scripts, run: refit recipes kubeadm
     recipe: kubeadm
 
   # To try one node and watch it before the rest, or to start nodes only at
@@ -251,8 +251,8 @@ spec:
     # say Agent instead.
     transport: SSH
     # It assumes that kubeadm has joined the nodes. To patch the OS instead,
-    # take apt, dnf or reboot. For its settings and scripts, run: refit recipes
-    # kubeadm
+    # take apt, dnf or reboot.
+    # For its settings and scripts, run: refit recipes kubeadm
     recipe: kubeadm
 
   # To try one node and watch it before the rest, or to start nodes only at
@@ -299,10 +299,10 @@ spec:
     # key known and sudo without a password. With Refit's agent on the nodes,
     # say Agent instead.
     transport: SSH
-    # FILL-IN: no recipe is known to fit these nodes. Name one of "refit
-    # recipes" in place of the steps, or write those. They run on the node as
-    # root, with REFIT_VERSION set. Write apply first: while stage fails, no
-    # node is drained.
+    # FILL-IN: no recipe is known to fit these nodes. Name one in place of the
+    # steps, or write those. They run on the node as root, with REFIT_VERSION
+    # set. Write apply first: while stage fails, no node is drained.
+    # To list the recipes, run: refit recipes
     steps:
       # Runs ahead of the node's turn, while it still serves.
       stage: |
