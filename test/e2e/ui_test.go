@@ -75,7 +75,7 @@ func TestUIFollowsARolloutInABrowser(t *testing.T) {
 
 	// By keyboard: the chain is that of refit why, and the history has the step's output.
 	c.must(page.Press("/", "ker-3", kb.Enter))
-	c.must(page.AwaitText("#node", "worker-3", "Outdated", "NoSlot", "node worker-1 is Draining", "waits for pod default/web-"))
+	c.must(page.AwaitText("#node", "worker-3", "Outdated", "Target: version "+markup("new"), "NoSlot", "node worker-1 is Draining", "waits for pod default/web-"))
 	why := c.why("worker-3").Rollouts[0]
 	c.must(page.AwaitText("#node", why.Wait.Message, why.Chain[len(why.Chain)-1].Message, why.Command))
 	c.must(page.Press(kb.Tab, kb.Tab, kb.Enter))
