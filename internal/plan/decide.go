@@ -13,9 +13,6 @@ import (
 	"refit.dev/refit/internal/placement"
 )
 
-// maxWriteBackoff is the longest pause between tries of a write that is refused.
-const maxWriteBackoff = 30 * time.Second
-
 // Decide returns every effect that is due in a fleet. It changes neither the fleet nor pending.
 func Decide(f *fleet.Fleet, pending *fleet.Pending, now time.Time) Decision {
 	p := newPass(f, pending, now)
@@ -145,48 +142,4 @@ func (p *pass) decide() {
 		p.report(pl)
 		p.prune(pl)
 	}
-}
-
-// writable reports whether an object may be written now. If its writes keep
-// being refused, it also says so.
-func (p *pass) writable(o fleet.Object) (bool, *api.Wait) {
-	w := p.Pending.Writes[o]
-	var wait *api.Wait
-	if w.Err != "" {
-		wait = &api.Wait{
-			Reason: api.ReasonWriteFailed, Object: o.Ref(),
-			Message: o.Ref() + " cannot be written: " + w.Err,
-			Remedy:  "Remove the cause. Refit keeps trying.",
-		}
-	}
-	return !w.InFlight && (w.Failures == 0 || p.Clock.Reached(w.At.Add(fleet.Backoff(w.Failures, maxWriteBackoff)))), wait
-}
-
-// mayWriteFor is writable for an object that needs a write on behalf of a pool, which may be nil.
-func (p *pass) mayWriteFor(o fleet.Object, pl *pool) bool {
-	ok, refusal := p.writable(o)
-	switch {
-	case pl == nil:
-	case p.Pending.Writes[o].Failures < patience:
-		pl.unsettled = true
-	default:
-		pl.trouble = refusal
-	}
-	return ok
-}
-
-// mayWrite is writable for an object that needs a write on behalf of these members.
-func (p *pass) mayWrite(o fleet.Object, members ...*member) bool {
-	ok, wait := p.writable(o)
-	for _, m := range members {
-		switch {
-		case p.Pending.Writes[o].Failures >= patience:
-			m.trouble = wait
-		case wait != nil:
-			m.wait, m.unsettled = wait, true
-		default:
-			m.unsettled = true
-		}
-	}
-	return ok
 }

@@ -16,7 +16,7 @@ type mutant struct {
 
 var mutants = []mutant{
 	{1, "nodes that are down for another reason use no slot", "plan/slots.go", "if n.down() || m.starting {", "if n.claim != nil || m.starting {"},
-	{1, "a claim in flight uses no slot", "plan/pool.go", "seen = w.Node", "_ = w.Node"},
+	{1, "a claim in flight uses no slot", "plan/pass.go", "seen = w.Node", "_ = w.Node"},
 	{2, "terminating pods are not waited for", "lifecycle/tenant.go", "t.Fate == fleet.Stays ||", "t.Fate == fleet.Stays || t.Fate == fleet.Leaving ||"},
 	{2, "the cache is trusted to show every pod", "lifecycle/drain.go", "w.Survey(r, n, count.Pods)", "w.Survey(r, n, nil)"},
 	{3, "every late drain is forced", "lifecycle/drain.go", "a.empty(late && a.Rollout.Drain.OnTimeout == api.TimeoutForce)", "a.empty(late)"},
