@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -131,45 +130,6 @@ func (e *engine) writeRecord(w plan.RecordWrite) {
 			time.Sleep(conflictPause)
 		} else if out.object != nil {
 			e.tell(news.OfUpgrade(before, u))
-		}
-		return out
-	})
-}
-
-// operation is one step of a JSON patch.
-type operation[T any] struct {
-	Op    string `json:"op"`
-	Path  string `json:"path"`
-	Value T      `json:"value"`
-}
-
-func (e *engine) writeRollout(w plan.RolloutWrite) {
-	r, options := w.Rollout, metav1.PatchOptions{FieldManager: kube.FieldManager}
-	var report news.Report
-	if w.Status != nil {
-		report = news.OfRollout(e.view.Fleet, r, w.Status)
-	}
-	// A command reaches only the webhooks that its own files name.
-	if !e.pending.Engine.Resident && !e.pending.Engine.Executes[r.UID] {
-		report.Posts = nil
-	}
-	e.write(w.Object(), fleet.Write{}, true, func() outcome {
-		out := conditional(e, func(ctx context.Context) (*api.NodeRollout, error) {
-			if w.Status == nil {
-				patch := kube.MetaPatch{ResourceVersion: r.ResourceVersion, Finalizers: &w.Finalizers}
-				return e.writer.Rollouts.Patch(ctx, r.Name, types.MergePatchType, patch.JSON(), options)
-			}
-			patch, err := json.Marshal([2]any{
-				operation[string]{Op: "replace", Path: "/metadata/resourceVersion", Value: r.ResourceVersion},
-				operation[*api.NodeRolloutStatus]{Op: "add", Path: "/status", Value: w.Status},
-			})
-			if err != nil {
-				return nil, err
-			}
-			return e.writer.Rollouts.Patch(ctx, r.Name, types.JSONPatchType, patch, options, "status")
-		})
-		if out.object != nil {
-			e.tell(report)
 		}
 		return out
 	})

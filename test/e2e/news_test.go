@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -110,10 +112,23 @@ func TestARolloutTellsItsStoryOnce(t *testing.T) {
 		t.Errorf("the request for approval is %+v", asked)
 	}
 
-	controller := c.start("controller", "--allow-local-commands", "--log-format=json")
+	var lost atomic.Bool
+	losesTheHalt := c.Proxy(t, func(r *http.Response) error {
+		if r.Request.Method != http.MethodPatch || !strings.HasSuffix(r.Request.URL.Path, "/status") {
+			return nil
+		}
+		body, err := io.ReadAll(r.Body)
+		if r.Body = io.NopCloser(bytes.NewReader(body)); bytes.Contains(body, []byte(`"kind":"Halted"`)) && !lost.Swap(true) {
+			return io.ErrUnexpectedEOF
+		}
+		return err
+	})
+	controller := c.start(append([]string{"controller", "--allow-local-commands", "--log-format=json"}, losesTheHalt...)...)
 	controller.awaitOutput("holds the Lease")
 	c.refit("approve", defaultPool).wantExit(0)
-	c.awaitMilestones(generic, "Started ApprovalNeeded Halted")
+	if c.awaitMilestones(generic, "Started ApprovalNeeded Halted"); !lost.Load() {
+		t.Error("the reply to the halt was not lost")
+	}
 	c.refit("retry", defaultPool).wantExit(0)
 	if end := c.awaitMilestones(generic, "Started ApprovalNeeded Halted Started Finished"); end.Phase != api.RolloutComplete {
 		t.Errorf("the end is %+v", end)
