@@ -61,12 +61,20 @@ func PauseWords(reason api.Reason) string {
 	}[reason]
 }
 
+// surges reports whether a rollout makes each node's replacement first.
+func surges(r *fleet.Rollout) bool { return !r.UpgradesInPlace() && r.Status.MaxSurge > 0 }
+
+// slotsOf returns how many nodes a rollout's own spec allows at once, and the field that says so.
+func slotsOf(r *fleet.Rollout) (setting string, atOnce int) {
+	if surges(r) {
+		return "maxSurge", int(r.Status.MaxSurge)
+	}
+	return "maxUnavailable", int(r.Status.MaxUnavailable + r.Status.MaxSurge)
+}
+
 // slots is the limit of the nodes at once, with each taking only as long as the quicker ones do: the slower wait for something else.
 func (w *world) slots(r *fleet.Rollout, turns []Node) (setting string, l limit) {
-	setting, atOnce := "maxUnavailable", int(r.Status.MaxUnavailable+r.Status.MaxSurge)
-	if !r.UpgradesInPlace() && r.Status.MaxSurge > 0 {
-		setting, atOnce = "maxSurge", int(r.Status.MaxSurge)
-	}
+	setting, atOnce := slotsOf(r)
 	cause := setting
 	if peak := w.peakOf[r.Name]; peak < min(atOnce, len(turns)) && w.curbs[r.Name] != "" {
 		cause = map[api.Reason]string{api.ReasonMaxConcurrent: "the RolloutPolicy's maxConcurrent", api.ReasonTopology: "the topology", api.ReasonNoRoom: "the room for pods"}[w.curbs[r.Name]]

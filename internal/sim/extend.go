@@ -30,10 +30,8 @@ func (w *world) extend(f *Forecast, r *fleet.Rollout) Seconds {
 
 // atOnce is how many nodes of a rollout can be under way.
 func (w *world) atOnce(r *fleet.Rollout) int {
-	limit, peak := int(r.Status.MaxUnavailable+r.Status.MaxSurge), w.peakOf[r.Name]
-	if !r.UpgradesInPlace() && r.Status.MaxSurge > 0 {
-		limit = int(r.Status.MaxSurge)
-	}
+	_, limit := slotsOf(r)
+	peak := w.peakOf[r.Name]
 	if most := w.fleet.Policy().MaxConcurrent; most != nil {
 		limit = min(limit, int(*most))
 	}

@@ -36,15 +36,21 @@ type tenancy struct {
 	// standsFor holds the pod that each stand-in is like.
 	standsFor map[types.UID]*fleet.Pod
 	// owed holds the evicted pods whose successors have yet to be made.
-	owed map[types.UID]*fleet.Pod
+	owed map[types.UID]debt
 	// skew is how much older than the start the fleet's news is.
 	skew time.Duration
+}
+
+// debt is an evicted pod, and when its successor is due at the earliest.
+type debt struct {
+	pod *fleet.Pod
+	due time.Time
 }
 
 func newTenancy() tenancy {
 	return tenancy{
 		born: map[types.UID]time.Time{}, since: map[types.UID]time.Time{}, unseen: map[types.NamespacedName]int{},
-		standsFor: map[types.UID]*fleet.Pod{}, owed: map[types.UID]*fleet.Pod{}, unsettled: true,
+		standsFor: map[types.UID]*fleet.Pod{}, owed: map[types.UID]debt{}, unsettled: true,
 	}
 }
 
@@ -152,11 +158,11 @@ func (w *world) evict(p *fleet.Pod) {
 	w.editPod(p, func(p *fleet.Pod) {
 		p.Deadline, p.Ready, p.Changed = w.now.Add(max(p.Grace, stop, time.Second)), false, w.now
 	})
-	if w.moved(p); p.Owner.UID != "" {
-		w.owed[p.UID] = p
-	}
 	eager := replacedAtOnce(p)
 	w.busy = latest(w.busy, w.now).Add(w.timings.plain(ControlPlane))
+	if w.moved(p); p.Owner.UID != "" {
+		w.owed[p.UID] = debt{p, w.busy}
+	}
 	if eager {
 		w.at(w.busy, func() { w.succeed(p, p.Owner.Name+"-"+w.next(), began) })
 	}

@@ -85,9 +85,9 @@ func (w *world) newSketch(r *fleet.Rollout, nodes []string) *sketch {
 		}
 	}
 	s.staged += s.begun
-	for _, p := range slices.SortedFunc(maps.Values(w.owed), fleet.ComparePods) {
-		if w.evictedBy[p.Owner.UID] == r.Name {
-			s.stray(s.moverOf(p), s.now)
+	for _, d := range slices.SortedFunc(maps.Values(w.owed), func(a, b debt) int { return fleet.ComparePods(a.pod, b.pod) }) {
+		if w.evictedBy[d.pod.Owner.UID] == r.Name {
+			s.stray(s.moverOf(d.pod), d.due)
 		}
 	}
 	s.sortWaiting()
@@ -186,7 +186,7 @@ func (s *sketch) need() time.Duration {
 func (s *sketch) notePeak() {
 	w, r := s.w, s.rollout
 	w.peakOf[r.Name] = max(w.peakOf[r.Name], s.running)
-	if w.peakDown = max(w.peakDown, s.running); !r.UpgradesInPlace() && r.Status.MaxSurge > 0 {
+	if w.peakDown = max(w.peakDown, s.running); surges(r) {
 		w.peakSurge = max(w.peakSurge, s.running)
 	}
 }

@@ -55,7 +55,7 @@ func (s *sketch) newDraft(name string) *draft {
 			continue
 		}
 		m := s.moverOf(p)
-		m.bound = s.stay() || slices.ContainsFunc(p.Claims, func(claim string) bool { return w.fleet.VolumeOf(p, claim).LocalTo(n) })
+		m.bound = s.stay() || w.fleet.HasLocalVolume(p)
 		d.add(m)
 	}
 	return d
