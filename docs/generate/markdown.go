@@ -14,7 +14,7 @@ func (p *page) block(format string, args ...any) {
 	if p.Len() > 0 {
 		p.WriteByte('\n')
 	}
-	fmt.Fprintf(p, format+"\n", args...)
+	fmt.Fprintf(&p.Builder, format+"\n", args...)
 }
 
 // table begins a table, to which row adds.
@@ -24,7 +24,7 @@ func (p *page) table(columns ...string) {
 
 func (p *page) row(cells ...string) {
 	for _, cell := range cells {
-		fmt.Fprintf(p, "| %s ", strings.ReplaceAll(cell, "|", `\|`))
+		fmt.Fprintf(&p.Builder, "| %s ", strings.ReplaceAll(cell, "|", `\|`))
 	}
 	p.WriteString("|\n")
 }
