@@ -97,7 +97,7 @@ func (p *pass) due(e errand) bool {
 		s.stick(wait)
 	}
 	running := func(verb fleet.Verb) bool { return p.Pending.Calls[s.key(verb, e.request.ID)].Running }
-	if slices.ContainsFunc([]fleet.Verb{fleet.VerbCreate, e.verb}, running) || p.Pending.Calls[s.key(fleet.VerbRestore, "")].Running || p.Pending.Engine.Explains {
+	if slices.ContainsFunc([]fleet.Verb{fleet.VerbCreate, fleet.VerbKeep, e.verb}, running) || p.Pending.Calls[s.key(fleet.VerbRestore, "")].Running || p.Pending.Engine.Explains {
 		return false
 	}
 	pause := min(time.Duration(e.Tries)*pollStep, maxPoll)

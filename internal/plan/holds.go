@@ -17,10 +17,7 @@ const maxHeld = 10
 func (p *pass) keepAnnotations() {
 	for _, n := range p.nodes {
 		if n.leavesLastRollout() {
-			n.unannotate(api.AnnotationUpgrade, api.AnnotationRebootRequested)
-			if _, own := n.Annotations[api.AnnotationHold]; !own {
-				n.unannotate(api.AnnotationHoldSince)
-			}
+			n.unannotate(api.AnnotationUpgrade, api.AnnotationRebootRequested, api.AnnotationHoldSince)
 		}
 		if !slices.ContainsFunc(n.members, func(m *member) bool { return m.pool.tended() }) {
 			continue

@@ -74,7 +74,7 @@ func (p *pass) join(o *order) {
 	if problem := p.unfit(o); problem != "" {
 		o.Clear = nil
 		s.await(moving, &api.Wait{Reason: api.ReasonJoining, Message: o.name() + " is not usable yet: " + problem})
-		if p.joinOverdue(o) {
+		if p.joinOverdue(o) && !p.unasked(o.member) {
 			p.failOrder(o, api.ReasonJoinTimeout, fmt.Sprintf("%s was not usable after %s: %s", o.name(), pl.JoinTimeout, problem))
 		}
 		return
@@ -106,6 +106,11 @@ func (p *pass) join(o *order) {
 		// If the old machine is gone, one that works is better than none, and so the order stands.
 		p.fail(s, api.ReasonWrongMachine, o.name()+" is not what was asked for: "+wrong)
 	}
+}
+
+// unasked reports whether a new node's standing only waits for a first answer, as it does after a retry. No machine fails for want of that.
+func (p *pass) unasked(m *member) bool {
+	return m != nil && m.standing == fleet.Unread && m.node.Ready && (m.reading.Due() || (p.asks(m.pool) && m.pool.inspection.Tag == ""))
 }
 
 // passesGates holds a new node that is usable to the rollout's own gates.

@@ -219,7 +219,7 @@ func (p *pass) mirror(m *member, c *api.Claim) {
 		last := p.Pending.Writes[fleet.Named(fleet.UpgradeKind, u.Name)].At
 		if u.Status.Phase != c.Phase {
 			cause = nil
-		} else if m.wait != nil && m.claim() != nil && m.claim().Phase == c.Phase && !equality.Semantic.DeepEqual(cause, m.wait) && p.Clock.Reached(last.Add(causeEvery)) {
+		} else if m.wait != nil && m.claim() != nil && m.claim().Phase == c.Phase && !same(cause, m.wait) && p.Clock.Reached(last.Add(causeEvery)) {
 			cause = m.wait
 		}
 	}
@@ -234,8 +234,8 @@ func (p *pass) mirror(m *member, c *api.Claim) {
 	setPhase(u, c.Phase, cause, c.Since.Time, c.Retry)
 }
 
-// sameStatus tries the strict comparison first, which is several times quicker.
-func sameStatus(a, b *api.NodeUpgradeStatus) bool {
+// same tries the strict comparison first, which is several times quicker.
+func same[T any](a, b *T) bool {
 	return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b)
 }
 
@@ -243,7 +243,7 @@ func (p *pass) writeRecord(w *RecordWrite, members ...*member) {
 	object := fleet.Named(fleet.UpgradeKind, w.Upgrade.Name)
 	stored := p.Fleet.Upgrades[object.Name]
 	if !w.Delete && !p.Pending.Writes[object].InFlight && stored != nil && stored.Spec == w.Upgrade.Spec &&
-		slices.Equal(stored.Finalizers, w.Upgrade.Finalizers) && sameStatus(&stored.Status, &w.Upgrade.Status) {
+		slices.Equal(stored.Finalizers, w.Upgrade.Finalizers) && same(&stored.Status, &w.Upgrade.Status) {
 		return
 	}
 	if p.mayWrite(object, members...) {

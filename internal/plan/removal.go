@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
@@ -96,6 +97,9 @@ func (p *pass) disown(o *order) {
 	o.Unwanted, o.Refused = true, p.orderErrand(o, fleet.VerbCreate).refused()
 }
 
+// lateJoin is how long an order outlasts a machine that was never seen as a node. It may have registered in its last moment, and that Node must go too.
+const lateJoin = 5 * time.Second
+
 // giveBack drains a new machine's node, if it has one, and undoes the order.
 func (p *pass) giveBack(o *order) {
 	s, e := o.swap, p.orderErrand(o, fleet.VerbCancel)
@@ -111,7 +115,8 @@ func (p *pass) giveBack(o *order) {
 		return
 	}
 	o.State = api.OrderReturning
-	if p.dispose(e, o.member) {
+	unseen := o.Machine.NodeUID == "" && (o.Machine.Node != "" || o.Machine.ProviderID != "")
+	if p.dispose(e, o.member) && (!unseen || p.Clock.Reached(e.Ended.Add(lateJoin))) {
 		o.State = api.OrderReturned
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -45,6 +46,8 @@ func TestSimulation(t *testing.T) {
 	if *tracing {
 		trace = os.Stdout
 	}
+	// The heap is so small that the collector would never rest.
+	defer debug.SetGCPercent(debug.SetGCPercent(2000))
 	met := map[fault]int{}
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
@@ -264,8 +267,9 @@ func (w *storm) mend() {
 		m.fallsBack, m.stageExit = false, 0
 	}
 	for round := 0; ; round++ {
+		retried := true
 		for _, r := range w.rollouts() {
-			w.unblock(r)
+			retried = w.unblock(r) && retried
 		}
 		w.rest()
 		open := slices.DeleteFunc(w.rollouts(), func(r *fleet.Rollout) bool {
@@ -281,13 +285,15 @@ func (w *storm) mend() {
 			return
 		case len(w.fleet.PodsIn("shop")) > 0 && names(crowding...):
 			w.removeWorkloads()
-		case round > 5 || !names(api.ReasonAwaitingApproval, api.ReasonNotRequested, api.ReasonNoSlot):
+		case round > 7 || (retried && !names(api.ReasonAwaitingApproval, api.ReasonNotRequested, api.ReasonNoSlot)):
 			w.t.Fatalf("all is mended, and yet %v", w.report())
 		}
 	}
 }
 
-func (w *storm) unblock(r *fleet.Rollout) {
+// unblock reports false if an approval has taken the place of the retry.
+func (w *storm) unblock(r *fleet.Rollout) (retried bool) {
+	retried = true
 	w.retarget(r.Name)
 	if len(r.Spec.Holds) > 0 || (len(r.Spec.After) > 0 && w.fleet.Rollouts["pool"] == nil) || (len(r.Spec.After) > 0 && !slices.ContainsFunc(w.fleet.Nodes(), w.fleet.Rollouts["pool"].Selects)) {
 		w.editSpec(r.Name, func(spec *api.NodeRolloutSpec) { spec.Holds, spec.After = nil, nil })
@@ -300,7 +306,7 @@ func (w *storm) unblock(r *fleet.Rollout) {
 		w.editRollout(r.Name, func(r *api.NodeRollout) {
 			// A retry would void the approval.
 			if round := r.Status.Round; round != nil && round.State == api.StageAwaitingApproval && r.Status.Failures == 0 {
-				r.Annotations[api.AnnotationApproved] = round.Approval
+				r.Annotations[api.AnnotationApproved], retried = round.Approval, false
 			} else {
 				r.Annotations[api.AnnotationRetry] = w.next()
 			}
@@ -311,6 +317,7 @@ func (w *storm) unblock(r *fleet.Rollout) {
 			w.request(n)
 		}
 	}
+	return retried
 }
 
 func (w *storm) removeWorkloads() {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -283,13 +282,13 @@ func (m *member) urgency(w api.Wait) int {
 func (p *pass) writeStatus(pl *pool, status api.NodeRolloutStatus, cause *api.Wait) {
 	old := pl.Status
 	status.Conditions, status.History = p.conditions(pl, status, cause), old.History
-	if equality.Semantic.DeepEqual(old, status) || p.guarding(pl) {
+	object := fleet.Named(fleet.StatusKind, pl.Name)
+	if p.Pending.Writes[object].InFlight || p.guarding(pl) || same(&old, &status) {
 		return
 	}
-	object := fleet.Named(fleet.StatusKind, pl.Name)
 	news := old.Phase != status.Phase || old.Revision != status.Revision || old.ObservedGeneration != status.ObservedGeneration || old.ObservedRequest != status.ObservedRequest ||
-		!equality.Semantic.DeepEqual(old.Milestone, status.Milestone) ||
-		!equality.Semantic.DeepEqual(old.Followed, status.Followed) || !equality.Semantic.DeepEqual(old.Round, status.Round) || !equality.Semantic.DeepEqual(old.Hooks, status.Hooks)
+		!same(old.Milestone, status.Milestone) ||
+		!same(old.Followed, status.Followed) || !same(old.Round, status.Round) || !same(&old.Hooks, &status.Hooks)
 	if ok, _ := p.writable(object); ok && (news || p.Clock.Reached(p.Pending.Writes[object].At.Add(statusEvery))) {
 		if !p.Pending.Engine.Models {
 			status.History = p.chronicle(pl, status)

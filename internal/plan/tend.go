@@ -3,8 +3,6 @@ package plan
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/lifecycle"
@@ -175,7 +173,7 @@ func (p *pass) conclude(s *swap) {
 		phase = api.UpgradePending
 	}
 	last := p.Pending.Writes[fleet.Named(fleet.UpgradeKind, s.record.Name)].At
-	if status := s.record.Status; phase != status.Phase || (!equality.Semantic.DeepEqual(wait, status.Cause) && p.Clock.Reached(last.Add(causeEvery))) {
+	if status := s.record.Status; phase != status.Phase || (!same(wait, status.Cause) && p.Clock.Reached(last.Add(causeEvery))) {
 		setPhase(s.record, phase, wait, p.Clock.Now, s.pool.Retry())
 	}
 }
@@ -224,7 +222,7 @@ func (p *pass) restored(s *swap) bool {
 func (p *pass) isStored(s *swap) bool {
 	stored := p.Fleet.Upgrades[s.record.Name]
 	return stored != nil && !p.Pending.Writes[fleet.Named(fleet.UpgradeKind, stored.Name)].InFlight &&
-		stored.Status.Phase.Ended() == s.ended() && equality.Semantic.DeepEqual(stored.Status.Replacement, s.Replacement)
+		stored.Status.Phase.Ended() == s.ended() && same(stored.Status.Replacement, s.Replacement)
 }
 
 func (p *pass) writeSwap(s *swap) {

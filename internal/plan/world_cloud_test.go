@@ -33,7 +33,9 @@ type cloud struct {
 	// models holds the old node of each order, vacant those that are removed and have no successor yet, and succeeded those that have.
 	models    map[string]types.UID
 	vacant    map[types.UID]*fleet.Node
-	succeeded map[types.UID]bool
+	succeeded map[types.UID]*fleet.Node
+	// kept holds the orders whose machines are.
+	kept map[string]bool
 	// stolen counts the old machines that somebody else has removed.
 	stolen int
 	// changed means that the group has temporary changes.
@@ -51,8 +53,8 @@ type cloud struct {
 func (w *world) addReplacement(surge int, edit func(*api.NodeRollout)) {
 	size := len(w.fleet.Nodes())
 	w.cloud = &cloud{size: size, peak: size, template: "2", made: map[string]string{}, like: map[string]string{},
-		spare: map[string]bool{}, extras: map[types.UID]bool{}, models: map[string]types.UID{}, vacant: map[types.UID]*fleet.Node{}, succeeded: map[types.UID]bool{},
-		refuses: map[fleet.Verb]fleet.Reply{}, calls: map[fleet.Verb]int{}}
+		spare: map[string]bool{}, extras: map[types.UID]bool{}, models: map[string]types.UID{}, vacant: map[types.UID]*fleet.Node{}, succeeded: map[types.UID]*fleet.Node{},
+		kept: map[string]bool{}, refuses: map[fleet.Verb]fleet.Reply{}, calls: map[fleet.Verb]int{}}
 	w.addRollout("pool", 1, func(r *api.NodeRollout) {
 		r.Spec.Strategy, r.Spec.MaxUnavailable, r.Spec.MaxSurge = api.StrategyReplace, nil, new(intstr.FromInt(surge))
 		r.Spec.Target = api.Target{Detect: []api.Sign{api.SignProviderDrift}}
@@ -129,7 +131,13 @@ func (w *world) answer(s *sight, c plan.Call) (fleet.Reply, *fleet.Inventory) {
 		if name := cloud.made[c.Request.ID]; w.machines[name] != nil && !c.Request.Named() {
 			return fleet.Reply{Progress: fleet.Underway, Machine: api.Machine{Node: name}}, nil
 		}
-		w.terminate(s, cloud.made[c.Request.ID])
+		name, old := cloud.made[c.Request.ID], cloud.models[c.Request.ID]
+		if cloud.kept[c.Request.ID] && cloud.succeeded[old] != nil {
+			// It has failed before the engine knew that it was kept.
+			cloud.vacant[old], cloud.kept[c.Request.ID] = cloud.succeeded[old], false
+			delete(cloud.succeeded, old)
+		}
+		w.terminate(s, name)
 	case fleet.VerbDelete:
 		old := c.Request.Machine
 		if n := w.fleet.Node(old.Node); n != nil && n.UID == old.NodeUID && w.machines[n.Name] != nil && !s.rollouts[c.Rollout].Replace.AllowShrink {
@@ -139,20 +147,21 @@ func (w *world) answer(s *sight, c plan.Call) (fleet.Reply, *fleet.Inventory) {
 	case fleet.VerbRestore:
 		cloud.changed = false
 	case fleet.VerbKeep:
-		w.keep(cloud.made[c.Request.ID], cloud.models[c.Request.ID])
+		w.keep(c.Request.ID)
 	}
 	return done, nil
 }
 
-func (w *world) keep(name string, old types.UID) {
+func (w *world) keep(order string) {
 	cloud := w.cloud
+	name, old := cloud.made[order], cloud.models[order]
 	if !cloud.spare[name] {
 		return
 	}
-	if cloud.succeeded[old] && !cloud.smaller(w.fleet.Node(name)) {
+	if _, twice := cloud.succeeded[old]; twice && !cloud.smaller(w.fleet.Node(name)) {
 		w.broke(6, "%s is the second machine in the place of %s", name, cloud.like[name])
 	}
-	cloud.succeeded[old] = true
+	cloud.succeeded[old], cloud.kept[order] = cloud.vacant[old], true
 	delete(cloud.spare, name)
 	delete(cloud.vacant, old)
 	if n := w.fleet.Node(name); n != nil {
@@ -212,6 +221,15 @@ func (w *world) terminate(s *sight, name string) {
 	// Nobody can drain a node that the watch has yet to show.
 	if states := w.states(s)[name]; always(states, func(*fleet.Node) bool { return true }) {
 		w.judgeEmpty(s, name)
+	}
+	if n := w.fleet.Node(name); n != nil && w.view().Node(name) == nil {
+		w.after(maxLag-time.Second, func() {
+			if w.view().Node(name) == nil && w.machines[name] == nil && w.fleet.Node(name) != nil {
+				w.log("somebody: the Node %s, which the watch has not shown in time, is deleted", name)
+				w.outside(name)
+				w.removeNode(name)
+			}
+		})
 	}
 	delete(w.cloud.spare, name)
 	delete(w.machines, name)
