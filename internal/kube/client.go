@@ -40,6 +40,8 @@ type Client struct {
 	Reports  *Reports
 
 	crds apiextensions.CustomResourceDefinitionInterface
+	// established is when the last CRD that Install has written became so.
+	established time.Time
 	// leases is not paced, so that a burst of work cannot cost the Lease.
 	leases coordination.LeasesGetter
 	// unpaced is what all of them are made from.

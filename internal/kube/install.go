@@ -37,13 +37,31 @@ func (c *Client) Install(ctx context.Context) error {
 	for _, name := range written {
 		err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 			crd, err := c.crds.Get(ctx, name, metav1.GetOptions{})
-			return err == nil && apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established), err
+			if err != nil || !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
+				return false, err
+			}
+			if since := apihelpers.FindCRDCondition(crd, apiextensionsv1.Established).LastTransitionTime; since.After(c.established) {
+				c.established = since.Time
+			}
+			return true, nil
 		})
 		if err != nil {
 			return fmt.Errorf("the CustomResourceDefinition %s did not become established: %w", name, err)
 		}
 	}
 	return nil
+}
+
+// youth is how long after a CRD is established the API server holds up each creation of its kind, so that its
+// peers can catch up. It holds each up for all of that time, however little is left.
+const youth = 2 * time.Second
+
+// outwaitYouth waits for what is left of that time after Install.
+func (c *Client) outwaitYouth(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(min(time.Until(c.established.Add(youth)), youth)):
+	}
 }
 
 func (c *Client) install(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition) (bool, error) {

@@ -86,6 +86,7 @@ func (c *Client) store(ctx context.Context, r *api.NodeRollout) (*api.NodeRollou
 	stored, err := c.Rollouts.Get(ctx, r.Name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
+		c.outwaitYouth(ctx)
 		return c.Rollouts.Create(ctx, r, metav1.CreateOptions{FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict})
 	case err != nil:
 		return nil, err
