@@ -48,6 +48,14 @@ func (v *Volume) LocalTo(n *Node) bool {
 	})
 }
 
+// HasLocalVolume reports whether a volume of the pod is local to its node.
+func (f *Fleet) HasLocalVolume(p *Pod) bool {
+	return slices.ContainsFunc(p.Claims, func(claim string) bool {
+		n := f.Node(p.Node)
+		return n != nil && f.VolumeOf(p, claim).LocalTo(n)
+	})
+}
+
 // Homes returns what a volume's affinity names as its one place: a node's name or host
 // name, or a value of a CSI driver's own key, which may as well be a zone.
 func (v *Volume) Homes() []string {

@@ -64,7 +64,7 @@ func (p *pass) objection(m *member, tenants []lifecycle.Tenant) (hope, *api.Wait
 		}
 	}
 	// A drain that only queues behind others keeps a node cordoned and runs down its own deadline.
-	if f := p.forecastOf(nil, p.tenantsOf(m)); f.delay > m.pool.DrainTimeout/4 && p.outlookOf(f.cause).queued > 0 {
+	if f := p.forecastOf(nil, p.tenantsOf(m), false); f.delay > m.pool.DrainTimeout/4 && p.outlookOf(f.cause).queued > 0 {
 		return blocked, reserved(f.cause)
 	}
 	return moving, nil

@@ -99,6 +99,7 @@ func (p *pass) decide() {
 	}
 	p.placeDrains()
 	for _, pl := range p.pools {
+		pl.haven = slices.ContainsFunc(pl.members, func(m *member) bool { return m.standing == fleet.AtTarget && !m.node.down() })
 		pl.chooseLeaders()
 		p.screen(pl)
 		p.takeTurns(pl)

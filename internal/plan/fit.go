@@ -34,8 +34,7 @@ func (p *pass) place(model *placement.Model, m *member) ([]lifecycle.Tenant, *pl
 // pin blocks the pods that can only wait for a node that will not come back, unless the spec gives them up.
 func (p *pass) pin(m *member, tenants []lifecycle.Tenant) {
 	for i, t := range tenants {
-		local := slices.ContainsFunc(t.Pod.Claims, func(claim string) bool { return p.Fleet.VolumeOf(t.Pod, claim).LocalTo(m.node.Node) })
-		if t.Bound && m.pool.Drain.OnNoRoom != api.RiskProceed && (!local || m.pool.Replace.OnLocalVolume != api.RiskProceed) {
+		if t.Bound && m.pool.Drain.OnNoRoom != api.RiskProceed && (!p.Fleet.HasLocalVolume(t.Pod) || m.pool.Replace.OnLocalVolume != api.RiskProceed) {
 			tenants[i].Bound, tenants[i].Fate = false, fleet.Blocked
 			tenants[i].Wait = &api.Wait{Reason: api.ReasonPodPinned, Object: t.Pod.Ref(),
 				Message: t.Pod.Ref() + " can run on no other node: " + t.Detail,

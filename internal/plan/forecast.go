@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"math"
 	"slices"
 	"time"
 
+	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/lifecycle"
 )
@@ -31,6 +33,8 @@ type outlook struct {
 	outdated int
 	// stuck means that it allows nothing, and that nothing suggests this will change.
 	stuck bool
+	// homed means that its pods come back to their own nodes, going by the first of them.
+	homed bool
 }
 
 func (p *pass) outlookOf(b *fleet.Budget) *outlook { return p.outlookAt(p.Fleet.CoverOf(b)) }
@@ -46,6 +50,7 @@ func (p *pass) outlookAt(id fleet.CoverID) *outlook {
 func (p *pass) lookOut(o *outlook, cover *fleet.Cover) {
 	b := cover.Budget
 	o.budget, o.recovery = b, recoveryOf(cover.Startups)
+	o.homed = len(cover.Pods) > 0 && p.Fleet.HasLocalVolume(cover.Pods[0])
 	allowance := p.Ledger.Allowance(b)
 	o.stuck = allowance == 0 && !slices.ContainsFunc(cover.Pods, func(pod *fleet.Pod) bool {
 		return !pod.Finished() && (p.Ledger.Leaving(pod) || !p.Clock.Reached(pod.Changed.Add(max(stuckAfter*o.recovery, stuckAtLeast))))
@@ -98,21 +103,30 @@ type forecast struct {
 	delay time.Duration
 	cause *fleet.Budget
 	// chain is the longest time that one of its budgets needs to get all its remaining pods moved.
+	// Lesser chains add a little, so that a node on two long ones comes before a node on one.
 	chain time.Duration
+	// detour is the longest recovery of a pod that would be moved twice. Its budget has no part in chain, since that gets no shorter.
+	detour time.Duration
 }
 
 // forecast is that of a member of the queue.
 func (p *pass) forecast(m *member) forecast {
 	if m.weighed != p.charges+1 {
-		m.expected, m.weighed = p.forecastOf(m.glance.Shares, m.glance.Others), p.charges+1
+		m.expected, m.weighed = p.forecastOf(m.glance.Shares, m.glance.Others, m.detours()), p.charges+1
 	}
 	return m.expected
 }
 
+// detours reports whether the member's pods have only outdated nodes of its pool to go to.
+func (m *member) detours() bool {
+	return !m.pool.haven && m.pool.surge == 0 && m.pool.Drain.Mode != api.DrainNone
+}
+
 // forecastOf is that of some plain pods and some tenants together.
-func (p *pass) forecastOf(shares []fleet.Share, tenants []lifecycle.Tenant) forecast {
+func (p *pass) forecastOf(shares []fleet.Share, tenants []lifecycle.Tenant, detours bool) forecast {
 	var f forecast
 	var now, best time.Duration
+	var squares float64
 	add := func(o *outlook, pods int) {
 		if len(o.grants) == 0 {
 			return
@@ -123,7 +137,11 @@ func (p *pass) forecastOf(shares []fleet.Share, tenants []lifecycle.Tenant) fore
 		if pods > len(o.grants) {
 			best = max(best, time.Duration((pods-1)/len(o.grants))*o.recovery)
 		}
-		f.chain = max(f.chain, time.Duration(o.outdated)*o.recovery/time.Duration(len(o.grants)))
+		if chain := float64(o.outdated) * float64(o.recovery) / float64(len(o.grants)); detours && !o.homed {
+			f.detour = max(f.detour, o.recovery)
+		} else {
+			squares += chain * chain
+		}
 	}
 	for _, share := range shares {
 		if share.Plain > 0 {
@@ -138,7 +156,7 @@ func (p *pass) forecastOf(shares []fleet.Share, tenants []lifecycle.Tenant) fore
 		}
 		add(p.outlookAt(id), d.pods)
 	}
-	f.delay = now - best
+	f.delay, f.chain = now-best, time.Duration(math.Sqrt(squares))
 	return f
 }
 

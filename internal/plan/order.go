@@ -97,7 +97,7 @@ type priority struct {
 
 func (p *pass) priorityOf(m *member, place int) priority {
 	f := p.forecast(m)
-	return priority{m, m.swap() != nil, m.node.holdsLease, m.ordinary(), m.node.Available(), f.delay - f.chain/chainWeight, m.glance.Size(), place, p.charges}
+	return priority{m, m.swap() != nil, m.node.holdsLease, m.ordinary(), m.node.Available(), f.delay + (f.detour-f.chain)/chainWeight, m.glance.Size(), place, p.charges}
 }
 
 func comparePriorities(a, b *priority) int {
@@ -151,5 +151,34 @@ func (p *pass) reorder(members []*member) {
 			}
 			merged, rest = append(append(merged, rest[:ahead]...), m), rest[ahead:]
 		}
+	}
+}
+
+// lineUpWaves brings two waves of nodes that do not compete to the front of a queue that is in order. The first
+// starts can choose only among the nodes that were staged first, so staging must look ahead. The pass is left as it was.
+func (p *pass) lineUpWaves(pl *pool, members []*member) {
+	book := func(m *member, sign int) {
+		for _, share := range m.glance.Shares {
+			p.outlookAt(share.Cover).queued += sign * int(share.Plain)
+		}
+		p.charges++
+	}
+	defer func(haven bool) { pl.haven = haven }(pl.haven)
+	for range 2 {
+		wave := members[:min(len(members), pl.atOnce())]
+		// A wave so large has enough to choose from.
+		if len(wave) > reordered {
+			return
+		}
+		for i := range wave {
+			p.reorder(members[i:])
+			book(wave[i], 1)
+		}
+		for _, m := range wave {
+			book(m, -1)
+		}
+		members, pl.haven = members[len(wave):], true
+		p.order(members)
+		p.charges++
 	}
 }

@@ -30,7 +30,8 @@ func TestTheFirstNodesToBeStagedDoNotTakeSlotsToQueueIn(t *testing.T) {
 }
 
 func TestNodesThatShareASlowBudgetDoNotStartTogether(t *testing.T) {
-	w := newWorld(t, 1, 6)
+	w := newWorld(t, 1, 7)
+	w.machines["n06"].version = "2"
 	w.deploy(service{name: "db", replicas: 2, allows: 1, stateful: true, start: time.Minute, on: []string{"n00", "n01"}})
 	w.deploy(service{name: "web", replicas: 4, allows: 4, on: []string{"n02", "n03", "n04", "n05"}})
 	w.addRollout("pool", 2, unstaged)
@@ -41,13 +42,41 @@ func TestNodesThatShareASlowBudgetDoNotStartTogether(t *testing.T) {
 }
 
 func TestTheLongestChainStartsFirst(t *testing.T) {
-	w := newWorld(t, 1, 5)
-	w.deploy(service{name: "web", replicas: 2, allows: 1, on: []string{"n00", "n01"}})
-	w.deploy(service{name: "db", replicas: 3, allows: 1, stateful: true, start: time.Minute, on: []string{"n02", "n03", "n04"}})
+	// Its pod would have to move again, so it waits for one upgraded node.
+	for upgraded, want := range map[string][]string{"n05": {"n02"}, "": {"n00", "n02"}} {
+		w := newWorld(t, 1, 5+min(len(upgraded), 1))
+		if upgraded != "" {
+			w.machines[upgraded].version = "2"
+		}
+		w.deploy(service{name: "web", replicas: 2, allows: 1, on: []string{"n00", "n01"}})
+		w.deploy(service{name: "db", replicas: 3, allows: 1, stateful: true, start: time.Minute, on: []string{"n02", "n03", "n04"}})
+		w.addRollout("pool", 1, unstaged)
+		w.untilPhase("pool", api.RolloutComplete)
+		if !slices.Equal(w.cordoned[:len(want)], want) {
+			t.Errorf("with %q upgraded the order is %v, want %v first", upgraded, w.cordoned, want)
+		}
+	}
+}
+
+func TestANodeOnTwoChainsGoesBeforeANodeOnOne(t *testing.T) {
+	w := newWorld(t, 1, 4)
+	w.machines["n03"].version = "2"
+	w.deploy(service{name: "a", replicas: 2, allows: 1, stateful: true, start: time.Minute, on: []string{"n00", "n02"}})
+	w.deploy(service{name: "b", replicas: 2, allows: 1, stateful: true, start: time.Minute, on: []string{"n01", "n02"}})
 	w.addRollout("pool", 1, unstaged)
-	w.untilPhase("pool", api.RolloutComplete)
-	if w.cordoned[0] != "n02" {
-		t.Errorf("the order is %v, want a database node first", w.cordoned)
+	if w.untilPhase("pool", api.RolloutComplete); w.cordoned[0] != "n02" {
+		t.Errorf("the order is %v, want n02 first", w.cordoned)
+	}
+}
+
+func TestTheFirstWaveIsStagedFirst(t *testing.T) {
+	w := newWorld(t, 1, 8)
+	w.deploy(service{name: "a", replicas: 4, allows: 1, start: time.Minute, on: []string{"n00", "n01", "n02", "n03"}})
+	w.deploy(service{name: "b", replicas: 4, allows: 1, start: time.Minute, on: []string{"n04", "n05", "n06", "n07"}})
+	w.addRollout("pool", 2, nil)
+	w.until("two have started", func() bool { return len(w.cordoned) == 2 })
+	if took := w.now.Sub(w.began); (w.cordoned[0] < "n04") == (w.cordoned[1] < "n04") || took >= 2*stageTime {
+		t.Errorf("%v start after %s, want a node of each budget after one staging", w.cordoned, took)
 	}
 }
 

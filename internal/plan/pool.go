@@ -47,6 +47,8 @@ type pool struct {
 	// followed is that of the status too, and unlisted says why its list of versions is of no use.
 	followed *api.Followed
 	unlisted *api.Wait
+	// haven means that a node is at the target and in service, so that pods which go there need not move again.
+	haven bool
 	// mute means that the status is left as it is.
 	mute bool
 	// idle means that it is the turn of no node in the queue, for a cause that concerns the whole pool.

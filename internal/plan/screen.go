@@ -2,7 +2,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -251,7 +250,7 @@ func (p *pass) remediationRisk(m *member) *api.Wait {
 		return nil
 	}
 	for _, pod := range p.Fleet.PodsOn(m.node.Name) {
-		if slices.ContainsFunc(pod.Claims, func(claim string) bool { return p.Fleet.VolumeOf(pod, claim).LocalTo(m.node.Node) }) {
+		if p.Fleet.HasLocalVolume(pod) {
 			wait.Object = pod.Ref()
 			wait.Message += "; the local volume of " + pod.Ref() + " would be lost with it"
 			wait.Remedy += " Then set inPlace.onRemediationRisk: Proceed."

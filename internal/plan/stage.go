@@ -78,21 +78,25 @@ func (p *pass) stage(pl *pool) {
 		}
 	}
 	pl.queue = slices.DeleteFunc(pl.queue, p.yieldsToOtherStep)
-	unstaged := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return m.staged || m.staging })
+	unstaged := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return m.staged })
 	if free > 0 {
-		p.order(unstaged)
+		if p.order(unstaged); !pl.haven && len(unstaged) == len(pl.queue) {
+			p.lineUpWaves(pl, unstaged)
+		}
 		slices.SortStableFunc(unstaged, func(a, b *member) int {
 			return cmp.Or(compareBool(b.isStaging(), a.isStaging()), compareBool(a.deferral.wait != nil, b.deferral.wait != nil), cmp.Compare(b.node.weight, a.node.weight))
 		})
 	}
 	full := &api.Wait{Reason: api.ReasonStaging, Message: fmt.Sprintf("the node waits to be staged; maxStaging is %d", pl.MaxStaging(pl.size))}
 	for _, m := range unstaged {
-		if free <= 0 {
+		switch {
+		case m.staging:
+		case free <= 0:
 			m.await(moving, full)
-			continue
+		default:
+			free--
+			p.runStage(m)
 		}
-		free--
-		p.runStage(m)
 	}
 }
 

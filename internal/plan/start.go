@@ -54,7 +54,7 @@ func (p *pass) start(pl *pool) {
 			ready = append(ready, m)
 		}
 	}
-	if kept > 0 && !slices.ContainsFunc(pl.members, func(m *member) bool { return m.standing == fleet.AtTarget && !m.node.down() }) {
+	if kept > 0 && !pl.haven {
 		// With no upgraded node to steer them to, a drain's pods would fill the empty ones.
 		kept = pl.limit
 	}
