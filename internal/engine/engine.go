@@ -30,7 +30,8 @@ const (
 	longGap = 10 * time.Second
 	// idlePass is the longest time between decisions.
 	idlePass = 2 * time.Second
-	// The shortest and longest rest after a decision, in which further news can gather.
+	// The rest after a decision, in which further news can gather, is restFactor times as long as that took, within bounds.
+	restFactor       = 6
 	minRest, maxRest = 2 * time.Millisecond, 250 * time.Millisecond
 )
 
@@ -70,6 +71,7 @@ type engine struct {
 	announcer *announce.Announcer
 	// writer is the client for the effects of decisions.
 	writer *kube.Client
+	census kube.Census
 	// acting ends when the engine does. Acts outlive a term: a lost Lease stops only new ones.
 	acting  context.Context
 	acts    sync.WaitGroup
@@ -86,6 +88,8 @@ type engine struct {
 	prober     prober
 	// listeners hear the heartbeats of the nodes that restart.
 	listeners map[types.UID]*listener
+	// laneFull means that a decision is due when the evictions in flight give up their places.
+	laneFull bool
 	// writes counts all writes in flight, chores and reads the acts that are not urgent, and checks the gates.
 	writes, chores, reads, checks int
 }
@@ -133,7 +137,7 @@ func (e *engine) term(ctx, held context.Context) {
 		if e.Observer != nil {
 			e.Observer.Turned(e.view.Fleet, e.view.Loading() || e.pending.Stale != "", time.Since(began))
 		}
-		time.Sleep(min(max(2*time.Since(began), minRest), maxRest))
+		time.Sleep(min(max(restFactor*time.Since(began), minRest), maxRest))
 		e.await(held, ctx.Done(), wake)
 	}
 	e.leave(held)
@@ -218,20 +222,26 @@ func (e *engine) perform(d plan.Decision) {
 	if !e.lease.Held() {
 		return
 	}
-	for _, r := range d.Removals {
-		e.remove(r)
-	}
+	e.removeSome(d.Removals)
 	for _, r := range d.Recounts {
 		e.recount(r)
 	}
 	for _, w := range d.Rollouts {
 		e.writeRollout(w)
 	}
+	// Staging waits for its record, so that gets the room for chores before mere marks do.
+	for _, w := range d.Records {
+		if w.Upgrade.Status.Phase == api.UpgradeStaging {
+			e.writeRecord(w)
+		}
+	}
 	for _, w := range d.Nodes {
 		e.writeNode(w)
 	}
 	for _, w := range d.Records {
-		e.writeRecord(w)
+		if w.Upgrade.Status.Phase != api.UpgradeStaging {
+			e.writeRecord(w)
+		}
 	}
 	maps.Copy(e.pending.NextPrune, d.NextPrune)
 	for _, w := range d.Machines {

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// forecastEvery is the shortest time between two forecasts. The first waits for the versions to be read.
+	// forecastEvery is the shortest time between two forecasts. The first waits until the versions are read, but not for long.
 	forecastEvery, firstForecast = 15 * time.Second, 3 * time.Second
 	// A forecast is news if its end has moved by a part in driftShare of the time that is left, and by minDrift.
 	driftShare, minDrift = 20, 2 * time.Second
@@ -24,16 +24,16 @@ const (
 
 // forecaster is when the next forecast is due, which is zero while no rollout needs one.
 type forecaster struct {
-	due     time.Time
-	running bool
+	due            time.Time
+	first, running bool
 }
 
 // forecast runs the model on a copy of the fleet, beside the loop and for a small share of the time.
 func (e *engine) forecast(now time.Time) {
-	f, names := e.view.Fleet, []string{}
+	f, names, unread := e.view.Fleet, []string{}, false
 	for name, r := range f.Rollouts {
 		if moves := r.Status.Phase == api.RolloutProgressing || r.Status.Phase == api.RolloutWaiting; moves && !r.Paused() && !r.Deleting() && e.pending.Engine.Executes[r.UID] {
-			names = append(names, name)
+			names, unread = append(names, name), unread || r.Status.Nodes.Unknown > 0
 		} else {
 			delete(e.pending.Forecasts, r.UID)
 		}
@@ -42,8 +42,8 @@ func (e *engine) forecast(now time.Time) {
 	case len(names) == 0 || e.OnRequest:
 		next.due = time.Time{}
 	case next.due.IsZero():
-		next.due = now.Add(firstForecast)
-	case !next.running && !now.Before(next.due):
+		next.due, next.first = now.Add(firstForecast), true
+	case !next.running && (!now.Before(next.due) || (next.first && !unread)):
 		next.running = true
 		scene, options := e.copyScene(now, names), sim.Options{Rollouts: slices.Sorted(slices.Values(names)), Start: now, Assume: e.Assume, Effort: sim.Quick}
 		// Not among the acts that the engine waits for: nothing depends on it.

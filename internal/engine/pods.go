@@ -9,12 +9,26 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/lifecycle"
 	"refit.dev/refit/internal/plan"
 )
+
+// laneFor is how long an eviction may keep others waiting. A webhook may sit on it.
+const laneFor = time.Second
+
+// removeSome sends the removals that the lane admits, and leaves the others to be decided again.
+func (e *engine) removeSome(removals []lifecycle.Removal) {
+	admitted := plan.Lane(removals, e.pending, time.Now().Add(-laneFor))
+	for _, r := range admitted {
+		e.remove(r)
+	}
+	if len(admitted) < len(removals) && !e.laneFull {
+		e.laneFull = true
+		time.AfterFunc(laneFor, func() { e.inbox.post(func() { e.laneFull = false }) })
+	}
+}
 
 func (e *engine) remove(r lifecycle.Removal) {
 	e.pending.Evictions[r.Pod.UID] = r.Eviction
@@ -64,7 +78,7 @@ func (e *engine) recount(r plan.Recount) {
 	e.pending.Recounts[r.Node.UID] = fleet.Recount{InFlight: true}
 	e.acts.Go(func() {
 		list, err := request(e, func(ctx context.Context) (*corev1.PodList, error) {
-			return e.writer.Core.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("spec.nodeName", r.Node.Name).String()})
+			return e.census.PodsOn(ctx, e.writer, r.Node.Name)
 		})
 		count := fleet.Recount{For: r.For, At: time.Now()}
 		if err != nil {

@@ -13,6 +13,8 @@ const (
 	// some operators move a pod only when they see one. It slows down to knockAtLeast.
 	knockEvery   = 5 * time.Second
 	knockAtLeast = 30 * time.Second
+	// noteWithin bounds the wait for the disruption controller between two evictions.
+	noteWithin = 150 * time.Millisecond
 	// maxReturns is how often a workload's pods are removed again after they came back past the cordon.
 	maxReturns = 3
 )
@@ -84,11 +86,18 @@ func (a *attempt) dislodge(t Tenant, force bool) *api.Wait {
 	if wait := a.lastBackend(t); wait != nil {
 		return wait
 	}
-	// Two evictions at once under one budget collide in the API server, which then sleeps.
-	if !t.Spends() || !a.Ledger.busy[t.Budget.NamespacedName] {
+	if !t.Spends() || !a.contended(t.Budget) {
 		a.remove(t, fleet.Evict)
 	}
 	return a.refusal(t)
+}
+
+// contended reports whether a budget is about to be written: by an eviction, or by the disruption controller as it
+// takes note of one. An eviction that collides with such a write sleeps for half a second in the API server.
+func (w *World) contended(b *fleet.Budget) bool {
+	last, granted := w.Ledger.granted[b.NamespacedName]
+	unnoted := granted && (b.ResourceVersion == last.BudgetVersion || len(b.Disrupted) > 0)
+	return w.Ledger.busy[b.NamespacedName] || (unnoted && !w.Clock.Reached(last.At.Add(noteWithin)))
 }
 
 // remove sends a removal if it is due.

@@ -13,6 +13,8 @@ type Ledger struct {
 	// spent is keyed by the budget's version that does not know of them.
 	spent map[budgetVersion]int
 	busy  map[types.NamespacedName]bool
+	// granted holds each budget's latest eviction that was accepted.
+	granted map[types.NamespacedName]fleet.Eviction
 	// down holds the pods that may read Ready although they stay on a node that restarts.
 	down map[types.UID]bool
 	// tried holds the pods of the pending evictions, by their node.
@@ -28,7 +30,7 @@ type budgetVersion struct {
 func newLedger(f *fleet.Fleet, pending *fleet.Pending) *Ledger {
 	l := &Ledger{
 		leaving: make(map[types.UID]bool, len(pending.Evictions)), spent: map[budgetVersion]int{}, busy: map[types.NamespacedName]bool{},
-		down: map[types.UID]bool{}, tried: map[types.UID][]types.UID{}, fleet: f,
+		granted: map[types.NamespacedName]fleet.Eviction{}, down: map[types.UID]bool{}, tried: map[types.UID][]types.UID{}, fleet: f,
 	}
 	for pod, e := range pending.Evictions {
 		l.tried[e.Node] = append(l.tried[e.Node], pod)
@@ -52,6 +54,9 @@ func (l *Ledger) charge(pod types.UID, e fleet.Eviction) {
 	if e.BudgetVersion != "" {
 		l.spent[budgetVersion{e.Budget, e.BudgetVersion}]++
 		l.busy[e.Budget] = l.busy[e.Budget] || e.InFlight
+		if !e.InFlight && e.At.After(l.granted[e.Budget].At) {
+			l.granted[e.Budget] = e
+		}
 	}
 }
 

@@ -138,7 +138,11 @@ func (p *pass) closeStaleRecord(m *member) bool {
 	default:
 		return false
 	}
-	p.edit(m, u.Spec)
+	awaited := func(moved api.Moved) bool { return drainedAt(u).IsZero() || p.successorProblem(u, moved) != "" }
+	if next := p.edit(m, u.Spec); phase == api.UpgradeSucceeded && !slices.ContainsFunc(u.Status.Moved, awaited) {
+		// That saves followUp a write of its own.
+		next.Status.Moved = nil
+	}
 	// One that never began is no history.
 	m.record.Delete = u.Status.Phase == api.UpgradePending
 	p.enter(m, phase, cause)
