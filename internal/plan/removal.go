@@ -147,6 +147,9 @@ func (p *pass) drainArrival(o *order) {
 		return
 	case n.claim != nil:
 		return
+	case s.Removal == "" && s.old != nil && s.old.node.owner == s.old && !s.old.node.Claim.Phase.Ended() && s.old.node.Claim.Purpose == api.PurposeRemove:
+		// The old node's drain rests on this one until its end is stored.
+		return
 	}
 	if wait := p.keepsArrival(m); wait != nil {
 		report(blocked, wait)

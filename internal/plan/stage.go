@@ -38,6 +38,10 @@ func (p *pass) collectStaging(pl *pool) {
 		if run.Tag == "" || run.Tag != m.stageTag() || m.latest().Spec.Revision != pl.Revision {
 			continue
 		}
+		// The number of an attempt comes again if its record is deleted.
+		if run.Ended.Before(fleet.EnteredAt(m.latest(), api.UpgradeStaging)) {
+			continue
+		}
 		again := run.Result.Exited(api.ExitRetry) || run.Result.End == api.StepNotStarted
 		if again && run.Misses < lifecycle.MaxTries {
 			continue

@@ -79,7 +79,8 @@ func (p *pass) stuckTest(pl *pool) func(*member) bool {
 		var h hope
 		var wait *api.Wait
 		switch {
-		case m.rank == rankOwn || m.node.refusals >= patience:
+		case m.rank >= rankTimedOut || m.node.refusals >= patience:
+			// One that has timed out gave up its slot for the others.
 			return true
 		case m.awaitsMachine():
 			h, wait = p.againstMachine(m, len(pl.queue))

@@ -173,7 +173,7 @@ func (w *world) reboot(s *sight, n *fleet.Node) {
 	m.away, m.restarts, m.applied[c.Started.UnixMicro()], m.gated = true, m.restarts+1, true, false
 	w.after(rebootTime, func() {
 		if m.away, m.pending = false, m.stubborn; !m.fallsBack {
-			m.version = cmp.Or(c.Target.Version, m.version)
+			m.version, m.upgraded = cmp.Or(c.Target.Version, m.version), w.now
 		}
 		boot := func() {
 			if stored := w.fleet.Node(n.Name); stored == nil || stored.UID != n.UID {

@@ -19,6 +19,8 @@ import (
 const (
 	// An act may rest on a version and on a list of pods that are this old at its decision.
 	versionFor, listFor = 5 * time.Second, time.Second
+	// inventoryFor is how old the provider's word on a machine may be: the time between two looks, and slow requests.
+	inventoryFor = 20 * time.Second
 	// theirs is the key or value of what people set, and the holder of their Leases.
 	theirs = "example.com"
 )
@@ -211,7 +213,9 @@ func (w *world) judgeOutdated(s *sight, spec api.NodeUpgradeSpec) {
 	}
 	switch want := spec.Target; {
 	case want == api.Facts{} && r.Spec.Target.MaxAge == nil && r.Spec.Target.Labels == nil && m.version == r.Status.Template && m.version == w.cloud.template:
-		w.broke(8, "%s is replaced, and has the template %s", spec.Node, m.version)
+		if w.now.Sub(m.upgraded) > inventoryFor {
+			w.broke(8, "%s is replaced, and has the template %s", spec.Node, m.version)
+		}
 	case want == api.Facts{Versions: api.Versions{KubeletVersion: newKubernetes}} && always(w.states(s)[spec.Node], func(n *fleet.Node) bool { return n.Reports.KubeletVersion == newKubernetes }):
 		w.broke(8, "%s is upgraded, and has the kubelet %s", spec.Node, newKubernetes)
 	case want.Version != "" && want == api.Facts{Versions: api.Versions{Version: want.Version}} && len(r.Spec.Target.Detect) == 0:

@@ -125,6 +125,8 @@ type machine struct {
 	theirCordon, theirMarks bool
 	// listed is when its pods were last listed, and listKnown when the engine heard.
 	listed, listKnown time.Time
+	// upgraded is when it last booted a target.
+	upgraded time.Time
 	// lostPod is the start of the last claim under which it has lost a pod.
 	lostPod time.Time
 }
