@@ -109,6 +109,9 @@ type forecast struct {
 	detour time.Duration
 }
 
+// loss is the time that the drain would cost the rollout. A detour delays the end only if its budget sets the pace, so it counts half.
+func (f forecast) loss() time.Duration { return f.delay + f.detour/2 }
+
 // forecast is that of a member of the queue.
 func (p *pass) forecast(m *member) forecast {
 	if m.weighed != p.charges+1 {

@@ -97,7 +97,7 @@ type priority struct {
 
 func (p *pass) priorityOf(m *member, place int) priority {
 	f := p.forecast(m)
-	return priority{m, m.swap() != nil, m.node.holdsLease, m.ordinary(), m.node.Available(), f.delay + (f.detour-f.chain)/chainWeight, m.glance.Size(), place, p.charges}
+	return priority{m, m.swap() != nil, m.node.holdsLease, m.ordinary(), m.node.Available(), f.loss() - f.chain/chainWeight, m.glance.Size(), place, p.charges}
 }
 
 func comparePriorities(a, b *priority) int {

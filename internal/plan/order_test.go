@@ -231,3 +231,15 @@ func TestAStatefulSetsPodLeavesAheadOfTheBurst(t *testing.T) {
 		t.Errorf("that took %s, although the budget had seen the first", w.now.Sub(began))
 	}
 }
+
+func TestASlowPodWaitsForAnUpgradedNodeAlthoughItsOwnIsStagedFirst(t *testing.T) {
+	for seed := range uint64(10) {
+		w := newWorld(t, seed, 3)
+		w.deploy(service{name: "db", replicas: 2, allows: 1, stateful: true, start: 10 * time.Minute, on: []string{"n00", "n01"}})
+		w.deploy(service{name: "web", replicas: 2, allows: 2, on: []string{"n02", "n02"}})
+		w.addRollout("pool", 1, func(r *api.NodeRollout) { r.Spec.InPlace.MaxStaging = new(int32(3)) })
+		if w.until("one has started", func() bool { return len(w.cordoned) > 0 }); w.cordoned[0] != "n02" {
+			t.Errorf("seed %d: %s goes first", seed, w.cordoned[0])
+		}
+	}
+}

@@ -116,7 +116,7 @@ func (p *pass) startBest(pl *pool, l *line) {
 			continue
 		}
 		if p.betterSoon(m, l) {
-			m.await(moving, &api.Wait{Reason: api.ReasonGoesLater, Message: "its drain would wait for a budget, and a node whose drain would not is nearly staged"})
+			m.await(moving, &api.Wait{Reason: api.ReasonGoesLater, Message: "its drain would wait for a budget or move a slow pod twice, and a better node is nearly staged"})
 			continue
 		}
 		if h, wait := p.againstDrain(m); wait != nil {
@@ -138,14 +138,14 @@ func (p *pass) startBest(pl *pool, l *line) {
 	l.ready = nil
 }
 
-// betterSoon reports whether a node that is being staged would be drained before the member, although it
+// betterSoon reports whether a node that is being staged would cost less time than the member, although it
 // starts later. Its staging is taken to last about as long as the member's own did.
 func (p *pass) betterSoon(m *member, l *line) bool {
 	u := m.latest()
 	if u == nil || !entered(u, api.UpgradeStaged) || !m.ordinary() || len(p.staging) == 0 {
 		return false
 	}
-	delay, takes := p.forecast(m).delay, fleet.EnteredAt(u, api.UpgradeStaged).Sub(fleet.EnteredAt(u, api.UpgradeStaging))
+	delay, takes := p.forecast(m).loss(), fleet.EnteredAt(u, api.UpgradeStaged).Sub(fleet.EnteredAt(u, api.UpgradeStaging))
 	if delay > 0 && l.staging == nil {
 		l.staging = []staging{}
 		for _, other := range m.pool.queue {
@@ -160,7 +160,7 @@ func (p *pass) betterSoon(m *member, l *line) bool {
 			return false
 		}
 		wait := due.Sub(p.Clock.Now)
-		return wait < delay && wait+p.forecast(other.member).delay < delay
+		return wait < delay && wait+p.forecast(other.member).loss() < delay
 	})
 }
 
