@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,6 +41,22 @@ func (m *Model) groupTaints() {
 			m.taintSets = append(m.taintSets, n.Taints)
 		}
 		n.taintSet = set
+	}
+}
+
+// Foresee gives the model's nodes a taint that they are about to get. It must come before any placing.
+func (m *Model) Foresee(taint corev1.Taint, gets func(*fleet.Node) bool) {
+	with := map[int]int{}
+	for i := range m.nodes {
+		n := &m.nodes[i]
+		if n.HasTaint(taint.Key) || !gets(n.Node) {
+			continue
+		}
+		if _, known := with[n.taintSet]; !known {
+			with[n.taintSet] = len(m.taintSets)
+			m.taintSets = append(m.taintSets, append(slices.Clip(n.Taints), taint))
+		}
+		n.taintSet = with[n.taintSet]
 	}
 }
 

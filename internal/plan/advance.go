@@ -141,14 +141,19 @@ func (p *pass) room() *placement.Model {
 }
 
 func (p *pass) newRoom(alsoClosed func(*node) bool, spare ...*fleet.Node) *placement.Model {
-	closed := map[string]bool{}
+	closed, steered := map[string]bool{}, map[string]bool{}
 	for _, n := range p.nodes {
+		if !n.HasTaint(api.TaintOutdated) && slices.ContainsFunc(n.members, (*member).awaitsTaint) {
+			steered[n.Name] = true
+		}
 		claimed := n.ClaimError != "" || (n.Claim != nil && n.Claim.Phase != api.UpgradeSettling)
 		if claimed || n.Remover() != "" || (n.order != nil && (n.order.Unwanted || n.order.State != api.OrderUsable)) || (alsoClosed != nil && alsoClosed(n)) {
 			closed[n.Name] = true
 		}
 	}
 	model := placement.New(p.Fleet, func(n *fleet.Node) bool { return closed[n.Name] }, spare...)
+	// Pods that fit only until the taints are set would have those set and lifted for ever.
+	model.Foresee(outdatedTaint(), func(n *fleet.Node) bool { return steered[n.Name] })
 	expected := slices.DeleteFunc(slices.Clone(p.Fleet.PodsOn("")), func(pod *fleet.Pod) bool { return pod.Terminating() || pod.Finished() })
 	model.Expect(append(expected, p.unborn()...))
 	return model

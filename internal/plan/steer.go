@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 )
@@ -22,9 +24,18 @@ func (m *member) steerable() bool {
 	return m.standing != fleet.AtTarget && m.hope != shelved && !held
 }
 
+// awaitsTaint reports whether the member's node would be soft-tainted before the pool's next drain.
+func (m *member) awaitsTaint() bool {
+	return m.standing >= fleet.Behind && m.pool.Steers() && m.candidate() && m.pool.standstill() == nil
+}
+
+func outdatedTaint() corev1.Taint {
+	return corev1.Taint{Key: api.TaintOutdated, Effect: corev1.TaintEffectPreferNoSchedule}
+}
+
 // steer soft-taints the outdated nodes of a pool for as long as it moves.
 func (p *pass) steer(pl *pool) {
-	if !pl.Steers() || !pl.Guarded() {
+	if !pl.Steers() || !p.guarded(pl) {
 		return
 	}
 	forward := pl.standstill() == nil && pl.working()
@@ -49,6 +60,6 @@ func (pl *pool) working() bool {
 // steered reports whether the pool's taints are in place, so that a drain's pods move only once.
 func (p *pass) steered(pl *pool) bool {
 	return !pl.Steers() || pl.standstill() != nil || !slices.ContainsFunc(pl.queue, func(m *member) bool {
-		return m.node.claim == nil && m.back == nil && !m.node.HasTaint(api.TaintOutdated) && m.node.refusals == 0
+		return m.node.claim == nil && m.back == nil && !m.node.HasTaint(api.TaintOutdated) && m.node.refusals == 0 && m.steerable()
 	})
 }

@@ -19,7 +19,7 @@ func (p *pass) writeNodes() {
 		if n.face.HasTaint(api.TaintOutdated) != n.tainted {
 			n.face.Taints = slices.DeleteFunc(slices.Clone(n.face.Taints), func(t corev1.Taint) bool { return t.Key == api.TaintOutdated })
 			if n.tainted {
-				n.face.Taints = append(n.face.Taints, corev1.Taint{Key: api.TaintOutdated, Effect: corev1.TaintEffectPreferNoSchedule})
+				n.face.Taints = append(n.face.Taints, outdatedTaint())
 			}
 		}
 		annotated := differ(n.face.Annotations, n.Annotations)
