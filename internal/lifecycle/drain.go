@@ -72,8 +72,10 @@ func (a *attempt) overtaken() bool {
 	superseded := func(message string) {
 		a.end(api.UpgradeCancelled, &api.Wait{Reason: api.ReasonSuperseded, Message: message})
 	}
+	// A node that goes back may only seem to be at its target: its new kubelet has never reported.
+	arrived := standing == fleet.AtTarget && (a.Claim.Rollback == "" || !a.unchanged())
 	switch {
-	case a.Claim.Applies > 0 && (a.rebooted() || (standing == fleet.AtTarget && a.Claim.Restart == api.RestartService)):
+	case a.Claim.Applies > 0 && (a.rebooted() || arrived || (standing == fleet.AtTarget && a.Claim.Restart == api.RestartService)):
 		a.enter(api.UpgradeVerifying)
 	case a.Stop != nil:
 		a.end(api.UpgradeCancelled, a.Stop)
@@ -81,7 +83,7 @@ func (a *attempt) overtaken() bool {
 		return false
 	case a.rebooted():
 		superseded("the node rebooted during its drain, which may have undone the staging")
-	case standing == fleet.AtTarget && a.Claim.Applies == 0 && (a.Claim.Rollback == "" || !a.unchanged()):
+	case arrived:
 		superseded("the node reached the target by other means")
 	case standing == fleet.Ahead && !a.Rollout.Spec.Target.AllowDowngrade && a.Claim.Rollback == "":
 		superseded("the node has become newer than the target")

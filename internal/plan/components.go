@@ -175,7 +175,7 @@ func (p *pass) beginPass(m *member) {
 		m.await(h, wait)
 		return
 	}
-	if m.await(moving, controlPlaneWait("", "the controlPlane step is about to run", "")); p.cleared(pl) && pl.Guarded() && !p.Pending.Engine.Explains {
+	if m.await(moving, controlPlaneWait("", "the controlPlane step is about to run", "")); p.cleared(pl) && p.guarded(pl) && !p.Pending.Engine.Explains {
 		p.edit(m, m.attempt()).Status.From = m.reading.Have
 		p.enter(m, api.UpgradeControlPlane, nil)
 	}

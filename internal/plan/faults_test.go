@@ -56,3 +56,56 @@ func TestANodeThatAnotherRolloutHasRemovedKeepsItsSlot(t *testing.T) {
 	w.untilSettled(api.RolloutComplete)
 	w.requirePool("222")
 }
+
+func TestNothingBeginsWhileTheFinalizerMayBeGoing(t *testing.T) {
+	for name, write := range map[string]fleet.Write{"in flight": {InFlight: true}, "reply lost": {Failures: 1, Err: "lost"}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 1, 1)
+			w.addRollout("pool", 1, nil)
+			w.until("the node is being staged", func() bool { return w.machines["n00"].stages > 0 })
+			object := fleet.Named(fleet.RolloutKind, "pool")
+			for end := w.now.Add(time.Minute); w.now.Before(end); w.step() {
+				write.At = w.now
+				w.pending.Writes[object] = write
+				w.after(time.Second, func() {})
+			}
+			if len(w.cordoned) > 0 {
+				t.Errorf("%v is cordoned", w.cordoned)
+			}
+			delete(w.pending.Writes, object)
+			w.untilPhase("pool", api.RolloutComplete)
+		})
+	}
+}
+
+func TestANodeThatReachesTheTargetBetweenTwoAppliesIsNotRestarted(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	m := w.machines["n00"]
+	m.applyExit = api.ExitRetry
+	w.addRollout("pool", 1, nil)
+	w.until("the apply step has asked for a retry", func() bool {
+		c := w.fleet.Node("n00").Claim
+		return c != nil && c.Applies > 0 && c.Phase == api.UpgradeDraining
+	})
+	m.applyExit, m.version = 0, "2"
+	w.crash()
+	if w.untilPhase("pool", api.RolloutComplete); m.restarts > 0 {
+		t.Error("the node was restarted")
+	}
+}
+
+// The reply to the closing of a record that is being deleted has no object, so the cache shows it as open for a while yet.
+func TestTheGroupIsRestoredAlthoughTheCacheShowsAClosedSwap(t *testing.T) {
+	for seed := range uint64(20) {
+		w := &storm{world: newWorld(t, seed, 2)}
+		w.addReplacement(2, nil)
+		w.weather = weather{lag: 2 * time.Second, rest: 20 * time.Millisecond}
+		w.lag()
+		w.until("both machines are ordered", func() bool { return len(w.cloud.made) == 2 })
+		w.deleteRecords(nil, nil)
+		w.until("both swaps are closed", func() bool { return len(w.fleet.Unsettled()) == 0 })
+		if w.cloud.changed {
+			t.Errorf("seed %d leaves the group changed", seed)
+		}
+	}
+}

@@ -65,7 +65,7 @@ func (p *pass) unfitModel(m *member) (hope, *api.Wait) {
 
 func (p *pass) openLoan(like *member) {
 	pl := like.pool
-	if p.Pending.Engine.Explains || !p.cleared(pl) || !pl.Guarded() {
+	if p.Pending.Engine.Explains || !p.cleared(pl) || !p.guarded(pl) {
 		return
 	}
 	spec := like.attempt()

@@ -114,7 +114,7 @@ func (p *pass) openSwap(m *member, way api.Way) {
 	case p.Pending.Engine.Explains:
 	case !m.certain && !m.reading.Fresh(p.Clock.Now):
 		p.readVersion(m, true)
-	case p.cleared(pl) && pl.Guarded() && p.takeLeases(m) && p.surveyed(pl):
+	case p.cleared(pl) && p.guarded(pl) && p.takeLeases(m) && p.surveyed(pl):
 		u := p.edit(m, m.attempt())
 		u.Status.From, m.record = m.reading.Have, nil
 		pl.history[n.UID] = append(slices.DeleteFunc(pl.history[n.UID], func(old *api.NodeUpgrade) bool { return old.Name == u.Name }), u)

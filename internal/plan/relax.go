@@ -57,8 +57,7 @@ func (p *pass) needsRelaxing(pl *pool) bool {
 func (p *pass) wantsRelaxed(pl *pool, w *admission.Webhook, had, named bool) bool {
 	switch {
 	case !had:
-		// The write that is on its way may be the one that takes the finalizer off.
-		return pl.executes && pl.Guarded() && !p.guarding(pl) && p.needsRelaxing(pl)
+		return pl.executes && p.guarded(pl) && p.needsRelaxing(pl)
 	case !pl.tended():
 		return true
 	case w.FailClosed && named && pl.standstill() == nil && !p.Pending.Engine.Leaving:

@@ -81,16 +81,7 @@ var meddlings = []meddling{
 		w.evict(pods[0])
 		return true
 	}},
-	{"deleted records", func(w *storm, _ *fleet.Node, _ *fleet.Rollout) bool {
-		for _, name := range slices.Sorted(maps.Keys(w.fleet.Upgrades)) {
-			u := w.fleet.Upgrades[name].DeepCopy()
-			u.DeletionTimestamp, u.ResourceVersion = new(metav1.NewTime(w.now)), w.next()
-			if w.fleet.Upgrades[name] = u; len(u.Finalizers) == 0 {
-				w.deleteRecord(u)
-			}
-		}
-		return true
-	}},
+	{"deleted records", (*storm).deleteRecords},
 	{"image that falls back", func(w *storm, _ *fleet.Node, _ *fleet.Rollout) bool {
 		return w.spoil(func(m *machine, bad bool) { m.fallsBack = bad })
 	}},
@@ -234,6 +225,17 @@ func (w *storm) deleteNode(n *fleet.Node, _ *fleet.Rollout) bool {
 	w.outside(n.Name)
 	delete(w.machines, n.Name)
 	w.removeNode(n.Name)
+	return true
+}
+
+func (w *storm) deleteRecords(*fleet.Node, *fleet.Rollout) bool {
+	for _, name := range slices.Sorted(maps.Keys(w.fleet.Upgrades)) {
+		u := w.fleet.Upgrades[name].DeepCopy()
+		u.DeletionTimestamp, u.ResourceVersion = new(metav1.NewTime(w.now)), w.next()
+		if w.fleet.Upgrades[name] = u; len(u.Finalizers) == 0 {
+			w.deleteRecord(u)
+		}
+	}
 	return true
 }
 

@@ -252,7 +252,7 @@ func (p *pass) begin(m *member, tenants []lifecycle.Tenant, l *line) {
 		p.openSwap(m, api.WayDeleteFirst)
 	case !m.reading.Fresh(p.Clock.Now):
 		p.readVersion(m, true)
-	case p.cleared(pl) && pl.Guarded() && p.takeLeases(m) && !n.busy && l.steered() && l.surveyed():
+	case p.cleared(pl) && p.guarded(pl) && p.takeLeases(m) && !n.busy && l.steered() && l.surveyed():
 		n.wear(p.Begin(pl.Rollout, n.Node, m.attempt(), m.reading.Have, tenants))
 	}
 }

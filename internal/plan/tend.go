@@ -178,44 +178,46 @@ func (p *pass) conclude(s *swap) {
 	}
 }
 
-// closeSwaps drops the finalizers of settled swaps. The last one keeps its own until the
-// provider has undone its changes to the groups, since nothing else says that this is owed.
+// closeSwaps drops the finalizers of settled swaps. The last ones keep theirs until the provider has undone its changes
+// to the groups, since nothing else says that this is owed. None leaves that to another that is settled: the cache may
+// still show one that is closed.
 func (p *pass) closeSwaps(pl *pool) {
 	stored := func(s *swap) bool { return p.Fleet.Upgrades[s.record.Name] != nil }
-	left := count(pl.swaps, stored)
-	pl.unsettled = pl.unsettled || left < pl.open
+	pl.unsettled = pl.unsettled || count(pl.swaps, stored) < pl.open
+	free := pl.gone || slices.ContainsFunc(pl.swaps, func(s *swap) bool { return stored(s) && !s.settled() }) || p.restored(pl)
 	for _, s := range pl.swaps {
 		switch {
 		case pl.gone:
 			// Its finalizer was removed by force, and with it went the way to the provider.
 			p.end(s, api.UpgradeCancelled, pl.stop())
-		case !s.settled() || (left == 1 && !p.restored(s)):
+		case !s.settled() || (!free && s.Provider != api.ProviderCommand):
 			continue
 		}
-		left--
 		s.record.Finalizers = slices.DeleteFunc(s.record.Finalizers, func(f string) bool { return f == api.Finalizer })
 	}
 }
 
-func (p *pass) restored(s *swap) bool {
-	if s.Provider == api.ProviderCommand {
-		return true
-	}
-	if slices.ContainsFunc(s.pool.swaps, func(other *swap) bool { return !other.settled() }) {
+// restored has the provider undo its changes once all swaps are settled, and reports whether it has.
+func (p *pass) restored(pl *pool) bool {
+	if slices.ContainsFunc(pl.swaps, func(s *swap) bool { return !s.settled() }) {
 		return false
 	}
-	e := p.errand(s, fleet.VerbRestore, fleet.Request{})
-	// A reply from before the record's last change was about other machines.
-	if e.Started.Before(p.Pending.Writes[fleet.Named(fleet.UpgradeKind, s.record.Name)].At) && e.Reply.Progress == fleet.Done {
-		e.Call = fleet.Call{Running: e.Running}
+	done, called := true, false
+	for _, s := range pl.swaps {
+		e := p.errand(s, fleet.VerbRestore, fleet.Request{})
+		// A reply from before the record's last change was about other machines.
+		if e.Started.Before(p.Pending.Writes[fleet.Named(fleet.UpgradeKind, s.record.Name)].At) && e.Reply.Progress == fleet.Done {
+			e.Call = fleet.Call{Running: e.Running}
+		}
+		if s.Provider == api.ProviderCommand || (e.done() && p.isStored(s)) {
+			continue
+		}
+		if done = false; p.due(e) && !called {
+			e.call()
+			called = true
+		}
 	}
-	if e.done() && p.isStored(s) {
-		return true
-	}
-	if p.due(e) {
-		e.call()
-	}
-	return false
+	return done
 }
 
 // isStored reports whether the cluster has all that the swap intends.
