@@ -81,6 +81,10 @@ func (a *attempt) dislodge(t Tenant, force bool) *api.Wait {
 	}
 	// The start of a drain has already weighed bound pods against their siblings on other nodes.
 	if wait := a.LastReplica(t, a.RoundStart, nil); wait != nil && (!t.Bound || !a.alone(p)) {
+		if t.Spends() && t.Budget.Allowed == 0 && a.Pending.Evictions[p.UID].Answer == fleet.OverBudget {
+			// Another drain's knock at the same budget would otherwise change the wait, each time for a moment.
+			return a.BudgetWait(t)
+		}
 		return wait
 	}
 	if wait := a.lastBackend(t); wait != nil {

@@ -96,7 +96,7 @@ func (p *pass) reserve(m *member, d demand) (hope, *api.Wait) {
 		if o.reserved > 0 {
 			return blocked, reserved(b)
 		}
-		if !o.stuck {
+		if !p.stagnant(b) {
 			return moving, p.BudgetWait(d.example)
 		}
 		return blocked, p.BudgetWait(d.example)
@@ -113,7 +113,7 @@ func (p *pass) againstStaying(m *member) (hope, *api.Wait) {
 		case d.pods > b.Capacity():
 			return blocked, tooManyStay(d)
 		case d.pods > min(p.Ledger.Allowance(b), p.Ledger.Spare(b))-p.outlookOf(b).reserved && m.claim() == nil:
-			if p.outlookOf(b).stuck {
+			if p.stagnant(b) {
 				return blocked, p.BudgetWait(d.example)
 			}
 			return moving, p.BudgetWait(d.example)

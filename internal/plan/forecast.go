@@ -52,9 +52,7 @@ func (p *pass) lookOut(o *outlook, cover *fleet.Cover) {
 	o.budget, o.recovery = b, recoveryOf(cover.Startups)
 	o.homed = len(cover.Pods) > 0 && p.Fleet.HasLocalVolume(cover.Pods[0])
 	allowance := p.Ledger.Allowance(b)
-	o.stuck = allowance == 0 && !slices.ContainsFunc(cover.Pods, func(pod *fleet.Pod) bool {
-		return !pod.Finished() && (p.Ledger.Leaving(pod) || !p.Clock.Reached(pod.Changed.Add(max(stuckAfter*o.recovery, stuckAtLeast))))
-	})
+	o.stuck = allowance == 0 && p.stagnant(b)
 	o.grants = make([]time.Duration, allowance, max(b.Capacity(), allowance))
 	for _, pod := range cover.Unready {
 		if age := p.Clock.Now.Sub(pod.Changed); !p.Ledger.Leaving(pod) {
@@ -67,6 +65,15 @@ func (p *pass) lookOut(o *outlook, cover *fleet.Cover) {
 	}
 	slices.Sort(o.grants)
 	o.grants = o.grants[:b.Capacity()]
+}
+
+// stagnant reports whether nothing suggests that a budget will come to allow more than it does.
+func (p *pass) stagnant(b *fleet.Budget) bool {
+	cover := &p.Fleet.Covers()[p.Fleet.CoverOf(b)]
+	quiet := max(stuckAfter*recoveryOf(cover.Startups), stuckAtLeast)
+	return !slices.ContainsFunc(cover.Pods, func(pod *fleet.Pod) bool {
+		return !pod.Finished() && (p.Ledger.Leaving(pod) || !p.Clock.Reached(pod.Changed.Add(quiet)))
+	})
 }
 
 // shut reports whether the budget is not expected to allow anything.

@@ -19,7 +19,7 @@ func (p *pass) beforeRollout(pl *pool) {
 	switch h := &pl.hooks; {
 	case pl.unchecked:
 		d.wait = checking()
-	case h.ID == "" && pl.borrows() && pl.wasteful("", patience*pl.surge) != nil:
+	case (h.ID == "" || h.Closing) && pl.borrows() && pl.wasteful("", patience*pl.surge) != nil:
 		d = deferral{shelved, pl.wasteful("", patience*pl.surge)}
 	case h.ID == "" || h.Closing || h.Revision != pl.Revision:
 		*h = api.HookStatus{ID: fleet.Digest(string(pl.UID), fmt.Sprint(p.Clock.Now.UnixMicro())), Revision: pl.Revision}

@@ -100,7 +100,11 @@ func (p *pass) keepLeases() {
 	for _, n := range p.nodes {
 		for _, name := range p.leaseNames(n) {
 			m := n.tenure()
-			if wanted[name] = m != nil || n.ClaimError != ""; m == nil || !m.pool.tended() || p.holdsWell(name) || p.Fleet.Leases[name].Foreign(p.Clock) {
+			if wanted[name] = m != nil || n.ClaimError != ""; m == nil || !m.pool.tended() || p.Fleet.Leases[name].Foreign(p.Clock) {
+				continue
+			}
+			// One that is left of another rollout's turn is taken over, or it would keep that rollout's finalizer.
+			if p.holdsWell(name) && p.Fleet.Leases[name].HeldFor() == m.pool.Name {
 				continue
 			}
 			if p.mayWrite(fleet.Object{Kind: fleet.LeaseKind, NamespacedName: name}, m) {

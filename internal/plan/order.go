@@ -97,7 +97,9 @@ type priority struct {
 
 func (p *pass) priorityOf(m *member, place int) priority {
 	f := p.forecast(m)
-	return priority{m, m.swap() != nil, m.node.holdsLease, m.ordinary(), m.node.Available(), f.loss() - f.chain/chainWeight, m.glance.Size(), place, p.charges}
+	// One that has given up its slot must not take it back by its request, or by the Lease that is left of its turn.
+	yielded := m.rank == rankTimedOut
+	return priority{m, m.swap() != nil, m.node.holdsLease && !yielded, m.ordinary() || yielded, m.node.Available(), f.loss() - f.chain/chainWeight, m.glance.Size(), place, p.charges}
 }
 
 func comparePriorities(a, b *priority) int {

@@ -159,14 +159,19 @@ func (p *pass) drainArrival(o *order) {
 		c := cmp.Or(m.node.claim, m.node.Claim)
 		return c != nil && m.node.order == nil && (!c.Quarantined || !c.Phase.Ended())
 	}
+	advances := func(m *member) bool { return comesBack(m) && !m.node.stranded() }
 	if u := pl.usage(nil); !n.down() && u.down-u.spare > pl.limit && slices.ContainsFunc(pl.members, comesBack) {
-		report(moving, &api.Wait{Reason: api.ReasonNoSlot, Message: "it makes up for a node that is being upgraded"})
+		if slices.ContainsFunc(pl.members, advances) {
+			report(moving, &api.Wait{Reason: api.ReasonNoSlot, Message: "it makes up for a node that is being upgraded"})
+		} else {
+			report(blocked, &api.Wait{Reason: api.ReasonNoSlot, Message: "it makes up for a node whose replacement has failed", Remedy: lifecycle.RetryRemedy(pl.Rollout)})
+		}
 		return
 	}
 	m.tenants = p.Survey(pl.Rollout, n.Node, p.Fleet.PodsOn(n.Name))
 	tenants, _, h, wait := p.admit(m)
 	if wait != nil {
-		if slices.ContainsFunc(p.nodes, (*node).underWay) || slices.ContainsFunc(pl.members, comesBack) {
+		if slices.ContainsFunc(p.nodes, func(n *node) bool { return n.underWay() && !n.stranded() }) || slices.ContainsFunc(pl.members, advances) {
 			h = moving
 		}
 		report(h, wait)
@@ -178,6 +183,9 @@ func (p *pass) drainArrival(o *order) {
 		n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record, api.PurposeReturn, nil))
 	}
 }
+
+// stranded reports whether the node's replacement has failed after its removal was decided, so that it stays drained until a person comes.
+func (n *node) stranded() bool { return n.swap != nil && n.swap.ended() && n.swap.Removal != "" }
 
 // keepsArrival says why a new node must stay although it is not wanted. One that
 // somebody else is removing is drained all the same.

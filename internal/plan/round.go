@@ -233,7 +233,10 @@ func (p *pass) limitToStage(pl *pool, stuck func(*member) bool) {
 		return
 	}
 	queue := slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return !m.ordinary() })
-	quota := max(pl.quota()-count(pl.queue, func(m *member) bool { return (m.requested() || m.leads) && m.swap() == nil }), 0)
+	// A node that is kept after a failure goes first, since it may have the slot that any other would need.
+	kept := func(m *member) bool { return m.claim() != nil }
+	quota := pl.quota()
+	quota = max(quota-count(pl.queue, func(m *member) bool { return (m.requested() || m.leads) && m.swap() == nil }), min(quota, count(queue, kept)), 0)
 	if !p.surveyed(pl) {
 		// The node that has been staged may be among those that have yet to say their version.
 		quota = 0
@@ -244,7 +247,8 @@ func (p *pass) limitToStage(pl *pool, stuck func(*member) bool) {
 		p.order(queue)
 		open := func(m *member) bool { return m.latest() != nil && !m.latest().Status.Phase.Ended() }
 		slices.SortStableFunc(queue, func(a, b *member) int {
-			return cmp.Or(compareBool(a.deferral.wait != nil, b.deferral.wait != nil), cmp.Compare(b.node.weight, a.node.weight), compareBool(!open(a), !open(b)))
+			return cmp.Or(compareBool(a.deferral.wait != nil, b.deferral.wait != nil), compareBool(!kept(a), !kept(b)),
+				cmp.Compare(b.node.weight, a.node.weight), compareBool(!open(a), !open(b)))
 		})
 		// The stage must have one node that can start, if there is any.
 		if i := slices.IndexFunc(queue, func(m *member) bool { return !stuck(m) }); i >= quota {
