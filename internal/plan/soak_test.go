@@ -267,7 +267,7 @@ func (w *storm) mend() {
 		m.fallsBack, m.stageExit = false, 0
 	}
 	for round := 0; ; round++ {
-		retried := true
+		retried, before := true, slices.Clone(w.fleet.Nodes())
 		for _, r := range w.rollouts() {
 			retried = w.unblock(r) && retried
 		}
@@ -285,10 +285,19 @@ func (w *storm) mend() {
 			return
 		case len(w.fleet.PodsIn("shop")) > 0 && names(crowding...):
 			w.removeWorkloads()
-		case round > 7 || (retried && !names(api.ReasonAwaitingApproval, api.ReasonNotRequested, api.ReasonNoSlot)):
+		case round > 7 || (retried && !names(api.ReasonAwaitingApproval, api.ReasonNotRequested, api.ReasonNoSlot) && !w.overtaken(open, before)):
 			w.t.Fatalf("all is mended, and yet %v", w.report())
 		}
 	}
+}
+
+// overtaken reports whether a rollout has met a blocker that the mending itself has caused, and whose remedy has yet to be
+// tried: the rollout that it comes after has only now gone, or another one has replaced a node of its stage.
+func (w *storm) overtaken(open []*fleet.Rollout, before []*fleet.Node) bool {
+	replaced := slices.ContainsFunc(before, func(n *fleet.Node) bool { now := w.fleet.Node(n.Name); return now == nil || now.UID != n.UID })
+	return slices.ContainsFunc(open, func(r *fleet.Rollout) bool {
+		return waitsFor(r, api.ReasonUnknownRollout) || (replaced && !r.UsesProvider() && len(r.Spec.Stages) > 0 && waitsFor(r, api.ReasonGateFailed))
+	})
 }
 
 // unblock reports false if an approval has taken the place of the retry.

@@ -16,6 +16,9 @@ func inService(n *fleet.Node) bool { return n.Ready && !n.Unschedulable }
 
 func atWork(n *fleet.Node) bool { return n != nil && n.Claim != nil && !n.Claim.Phase.Ended() }
 
+// awaited leaves out a node that is being given back. The provider may have kept it just before it failed, and yet it never comes back.
+func awaited(n *fleet.Node) bool { return atWork(n) && n.Claim.Purpose != api.PurposeReturn }
+
 // taken reports whether Refit has a node out of service, whatever the Node says.
 func (w *world) taken(name string) bool {
 	n, m := w.fleet.Node(name), w.machines[name]
@@ -49,14 +52,14 @@ func (w *world) census(r *fleet.Rollout, states map[string][]*fleet.Node, onlyAt
 			}
 		default:
 			size++
-			if gone := w.fleet.Node(name) == nil && m == nil; !usable && !gone && always(node, r.Selects) && (!onlyAtWork || atWork(node[0])) {
+			if gone := w.fleet.Node(name) == nil && m == nil; !usable && !gone && always(node, r.Selects) && (!onlyAtWork || awaited(node[0])) {
 				down++
 			}
 		}
 	}
 	if w.cloud != nil {
 		for _, old := range w.cloud.vacant {
-			if n := w.fleet.Node(old.Name); r.Selects(old) && (n == nil || n.UID != old.UID) && !onlyAtWork {
+			if n := w.fleet.Node(old.Name); r.Selects(old) && (n == nil || n.UID != old.UID) && !onlyAtWork && !w.cloud.forsaken[old.UID] {
 				size, down = size+1, down+1
 			}
 		}

@@ -34,6 +34,8 @@ type cloud struct {
 	models    map[string]types.UID
 	vacant    map[types.UID]*fleet.Node
 	succeeded map[types.UID]*fleet.Node
+	// forsaken holds the vacant ones whose attempts an abort has closed. That leaves things as they are, and the pool smaller.
+	forsaken map[types.UID]bool
 	// kept holds the orders whose machines are.
 	kept map[string]bool
 	// stolen counts the old machines that somebody else has removed.
@@ -54,7 +56,7 @@ func (w *world) addReplacement(surge int, edit func(*api.NodeRollout)) {
 	size := len(w.fleet.Nodes())
 	w.cloud = &cloud{size: size, peak: size, template: "2", made: map[string]string{}, like: map[string]string{},
 		spare: map[string]bool{}, extras: map[types.UID]bool{}, models: map[string]types.UID{}, vacant: map[types.UID]*fleet.Node{}, succeeded: map[types.UID]*fleet.Node{},
-		kept: map[string]bool{}, refuses: map[fleet.Verb]fleet.Reply{}, calls: map[fleet.Verb]int{}}
+		forsaken: map[types.UID]bool{}, kept: map[string]bool{}, refuses: map[fleet.Verb]fleet.Reply{}, calls: map[fleet.Verb]int{}}
 	w.addRollout("pool", 1, func(r *api.NodeRollout) {
 		r.Spec.Strategy, r.Spec.MaxUnavailable, r.Spec.MaxSurge = api.StrategyReplace, nil, new(intstr.FromInt(surge))
 		r.Spec.Target = api.Target{Detect: []api.Sign{api.SignProviderDrift}}
