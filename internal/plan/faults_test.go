@@ -109,3 +109,30 @@ func TestTheGroupIsRestoredAlthoughTheCacheShowsAClosedSwap(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAbortLeavesNoNodeOfAMachineThatIsRemoved(t *testing.T) {
+	w := &storm{world: newWorld(t, 1, 3)}
+	w.addReplacement(1, nil)
+	w.until("the old machine is gone", func() bool { return len(w.cloud.deleted) == 1 })
+	for _, name := range w.cloud.made {
+		w.deleteNode(w.fleet.Node(name), nil)
+	}
+	w.annotate(api.AnnotationAborted, w.fleet.Rollouts["pool"].TargetRevision)
+	w.untilSettled(api.RolloutAborted)
+}
+
+// The world counts the pods that wait for their nodes.
+func TestABudgetThatLagsBehindAnEvictionIsNotReservedAgain(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.deploy(service{name: "db", replicas: 3, allows: 1, pinned: true, on: []string{"n00", "n01", "n02"}})
+	w.addRollout("pool", 2, nil)
+	before := *w.budgets["db"]
+	w.until("a pod is evicted", func() bool { return w.moves == 1 })
+	before.ResourceVersion = w.next()
+	for end := w.now.Add(rebootTime); w.now.Before(end); w.step() {
+		w.fleet.SetBudget(&before)
+	}
+	if len(w.cordoned) != 1 {
+		t.Errorf("%v are cordoned", w.cordoned)
+	}
+}

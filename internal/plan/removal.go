@@ -28,7 +28,7 @@ func (p *pass) removeOld(s *swap) {
 			s.Heritage = s.pool.Heritage(s.old.node.Node, lifecycle.Bare(s.old.node.Node))
 		}
 	}
-	e := p.errand(s, fleet.VerbDelete, fleet.Request{ID: fleet.AttemptID(s.record.Spec) + "-delete", Machine: s.Old})
+	e := p.removal(s)
 	if e.Tries == 0 && !e.Running && s.old != nil && s.old.node.Ready && !s.ready() {
 		// The new node has failed at the last moment, and the old machine can still be saved.
 		return
@@ -53,6 +53,17 @@ func (p *pass) removeOld(s *swap) {
 		s.Removal, s.removing = api.RemovalDone, false
 		s.await(moving, nil)
 	}
+}
+
+func (p *pass) removal(s *swap) errand {
+	return p.errand(s, fleet.VerbDelete, fleet.Request{ID: fleet.AttemptID(s.record.Spec) + "-delete", Machine: s.Old})
+}
+
+// midRemoval reports whether the provider has been asked to remove the old machine of a swap that has failed for another
+// cause, and has not said no. To stop there would put the Node of a machine that is gone back in service.
+func (p *pass) midRemoval(s *swap) bool {
+	e, cause := p.removal(s), s.record.Status.Cause
+	return (e.Tries > 0 || e.Running) && !e.givenUp() && cause != nil && cause.Reason != api.ReasonProviderRefused
 }
 
 // drained reports whether the stored claim, and this decision too, find the node empty.
@@ -159,19 +170,19 @@ func (p *pass) drainArrival(o *order) {
 		c := cmp.Or(m.node.claim, m.node.Claim)
 		return c != nil && m.node.order == nil && (!c.Quarantined || !c.Phase.Ended())
 	}
-	advances := func(m *member) bool { return comesBack(m) && !m.node.stranded() }
+	advances := func(m *member) bool { return comesBack(m) && !m.node.heldUp(pl) }
 	if u := pl.usage(nil); !n.down() && u.down-u.spare > pl.limit && slices.ContainsFunc(pl.members, comesBack) {
 		if slices.ContainsFunc(pl.members, advances) {
 			report(moving, &api.Wait{Reason: api.ReasonNoSlot, Message: "it makes up for a node that is being upgraded"})
 		} else {
-			report(blocked, &api.Wait{Reason: api.ReasonNoSlot, Message: "it makes up for a node whose replacement has failed", Remedy: lifecycle.RetryRemedy(pl.Rollout)})
+			report(blocked, &api.Wait{Reason: api.ReasonNoSlot, Message: "it makes up for a node whose upgrade is held up", Remedy: "To see why, run: refit status"})
 		}
 		return
 	}
 	m.tenants = p.Survey(pl.Rollout, n.Node, p.Fleet.PodsOn(n.Name))
 	tenants, _, h, wait := p.admit(m)
 	if wait != nil {
-		if slices.ContainsFunc(p.nodes, func(n *node) bool { return n.underWay() && !n.stranded() }) || slices.ContainsFunc(pl.members, advances) {
+		if slices.ContainsFunc(p.nodes, func(n *node) bool { return n.underWay() && !n.heldUp(pl) }) || slices.ContainsFunc(pl.members, advances) {
 			h = moving
 		}
 		report(h, wait)
@@ -184,8 +195,11 @@ func (p *pass) drainArrival(o *order) {
 	}
 }
 
-// stranded reports whether the node's replacement has failed after its removal was decided, so that it stays drained until a person comes.
-func (n *node) stranded() bool { return n.swap != nil && n.swap.ended() && n.swap.Removal != "" }
+// heldUp reports whether a claimed node stays so until a person comes, and its claim does not make the pool read as stalled:
+// its replacement has failed after its removal was decided, or another rollout gets no further with it.
+func (n *node) heldUp(pl *pool) bool {
+	return (n.swap != nil && n.swap.ended() && n.swap.Removal != "") || (n.owner != nil && n.owner.pool != pl && n.owner.hope != moving)
+}
 
 // keepsArrival says why a new node must stay although it is not wanted. One that
 // somebody else is removing is drained all the same.

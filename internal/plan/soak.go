@@ -20,11 +20,10 @@ const steadyFor = time.Minute
 func (p *pass) soak(pl *pool, stage api.Stage, subjects []*api.NodeUpgrade) deferral {
 	r := pl.round
 	hosts, records := p.hostsOf(pl, subjects)
-	if i := slices.IndexFunc(subjects, func(u *api.NodeUpgrade) bool {
-		return u.Status.Replacement == nil || len(u.Status.Replacement.Orders) > 0
-	}); i >= 0 && len(hosts) == 0 {
-		// A health check may have removed them for the very fault that the soak is to find.
-		return deferral{moving, p.condemn(pl, subjects[i], api.ReasonGateFailed, lifecycle.GateFailure(api.GateUsable, "all nodes of the stage were deleted before their soak had ended"))}
+	if len(hosts) == 0 {
+		if cause := p.condemnDeleted(pl, subjects); cause != nil {
+			return deferral{moving, cause}
+		}
 	}
 	if r.State != api.StageSoaking {
 		if d := p.seed(pl, stage, hosts); d.wait != nil {
@@ -55,6 +54,17 @@ func (p *pass) soak(pl *pool, stage api.Stage, subjects []*api.NodeUpgrade) defe
 		}
 	}
 	return d
+}
+
+// condemnDeleted fails the upgrades of a stage whose nodes are all gone: a health check may have removed them for the
+// very fault that the soak is to find. They fail together, or each would take a retry of its own.
+func (p *pass) condemnDeleted(pl *pool, subjects []*api.NodeUpgrade) (cause *api.Wait) {
+	for _, u := range subjects {
+		if u.Status.Replacement == nil || len(u.Status.Replacement.Orders) > 0 {
+			cause = p.condemn(pl, u, api.ReasonGateFailed, lifecycle.GateFailure(api.GateUsable, "all nodes of the stage were deleted before their soak had ended"))
+		}
+	}
+	return cause
 }
 
 // hostsOf returns the nodes that have come of some upgrades, each with its record. An upgrade may have taken its node out of the pool.

@@ -43,8 +43,10 @@ func (p *pass) callOff(s *swap) {
 	switch pl := s.pool; {
 	case !pl.tended():
 	case s.ended() && s.Removal == api.RemovalIntended && pl.Aborted():
-		// The removal has failed, perhaps halfway. The old machine may yet go, so the new one stays too.
-		s.Removal = api.RemovalDone
+		if !p.midRemoval(s) {
+			// The removal has failed, perhaps halfway. The old machine may yet go, so the new one stays too.
+			s.Removal = api.RemovalDone
+		}
 	case !s.ended() && s.Removal == "":
 		if wait := p.pointless(s); wait != nil {
 			p.end(s, api.UpgradeCancelled, wait)
