@@ -292,19 +292,25 @@ func (w *storm) mend() {
 }
 
 // overtaken reports whether a rollout has met a blocker that the mending itself has caused, and whose remedy has yet to be
-// tried: the rollout that it comes after has only now gone, or another one has replaced a node of its stage.
+// tried: the rollout that it comes after has only now gone or lost its last node, or another one has replaced a node of its stage.
 func (w *storm) overtaken(open []*fleet.Rollout, before []*fleet.Node) bool {
 	replaced := slices.ContainsFunc(before, func(n *fleet.Node) bool { now := w.fleet.Node(n.Name); return now == nil || now.UID != n.UID })
 	return slices.ContainsFunc(open, func(r *fleet.Rollout) bool {
-		return waitsFor(r, api.ReasonUnknownRollout) || (replaced && !r.UsesProvider() && len(r.Spec.Stages) > 0 && waitsFor(r, api.ReasonGateFailed))
+		return w.orphaned(r) || (replaced && !r.UsesProvider() && len(r.Spec.Stages) > 0 && waitsFor(r, api.ReasonGateFailed))
 	})
+}
+
+// orphaned reports whether a rollout comes after one that is gone or has no nodes.
+func (w *storm) orphaned(r *fleet.Rollout) bool {
+	pool := w.fleet.Rollouts["pool"]
+	return len(r.Spec.After) > 0 && (pool == nil || !slices.ContainsFunc(w.fleet.Nodes(), pool.Selects))
 }
 
 // unblock reports false if an approval has taken the place of the retry.
 func (w *storm) unblock(r *fleet.Rollout) (retried bool) {
 	retried = true
 	w.retarget(r.Name)
-	if len(r.Spec.Holds) > 0 || (len(r.Spec.After) > 0 && w.fleet.Rollouts["pool"] == nil) || (len(r.Spec.After) > 0 && !slices.ContainsFunc(w.fleet.Nodes(), w.fleet.Rollouts["pool"].Selects)) {
+	if len(r.Spec.Holds) > 0 || w.orphaned(r) {
 		w.editSpec(r.Name, func(spec *api.NodeRolloutSpec) { spec.Holds, spec.After = nil, nil })
 	}
 	if rack := w.fleet.Rollouts["rack"]; rack != nil && rack != r && r.MaxUnavailable(1) == 0 && waitsFor(rack, api.ReasonNoSlot) {

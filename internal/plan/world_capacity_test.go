@@ -122,6 +122,8 @@ func (w *world) overbooked(f *fleet.Fleet, service *service, drained string) boo
 		case p.Owner.Name != service.name || p.Terminating():
 		case home == drained && p.Ready:
 			here++
+		case p.Ready && atWork(n) && n.Claim.Phase != api.UpgradeDraining:
+			// It has come back past the cordon of a node whose drain is over. It waits for nothing, and no drain waits for it.
 		case home != drained && atWork(n) && n.Unschedulable && !n.Claim.PodsStay:
 			elsewhere++
 		}

@@ -34,7 +34,7 @@ type cloud struct {
 	models    map[string]types.UID
 	vacant    map[types.UID]*fleet.Node
 	succeeded map[types.UID]*fleet.Node
-	// forsaken holds the vacant ones whose attempts an abort has closed. That leaves things as they are, and the pool smaller.
+	// forsaken holds the vacant ones whose places the pool has lost. See noteForsaken.
 	forsaken map[types.UID]bool
 	// kept holds the orders whose machines are.
 	kept map[string]bool
@@ -87,7 +87,12 @@ func (w *world) call(s *sight, c plan.Call) {
 			w.t.Fatalf("%v is called beside %v", c.Key, key)
 		}
 	}
-	if id := c.Request.ID; id != "" && !slices.ContainsFunc(w.fleet.Unsettled(), func(u *api.NodeUpgrade) bool {
+	records := w.fleet.Unsettled()
+	if c.Key.Verb != fleet.VerbCreate {
+		// What the cache shows has been stored. If the reply to a later write is lost, a call may be repeated, which makes no machine.
+		records = slices.Concat(records, w.view().Unsettled())
+	}
+	if id := c.Request.ID; id != "" && !slices.ContainsFunc(records, func(u *api.NodeUpgrade) bool {
 		r := u.Status.Replacement
 		return strings.HasPrefix(id, fleet.AttemptID(u.Spec)) &&
 			(slices.ContainsFunc(r.Orders, func(o api.Order) bool { return o.ID == id }) || r.Removal == api.RemovalIntended)
@@ -168,6 +173,18 @@ func (w *world) keep(order string) {
 	delete(cloud.vacant, old)
 	if n := w.fleet.Node(name); n != nil {
 		delete(cloud.extras, n.UID)
+	}
+}
+
+// noteForsaken finds the vacant places that no engine owes any more. An abort leaves things as they are. And a new machine
+// that somebody deletes, unseen, just before it is kept makes the pool smaller, as it would a moment later.
+func (w *world) noteForsaken(s *sight, u *api.NodeUpgrade) {
+	r := s.rollouts[u.Spec.Rollout]
+	stolen := slices.ContainsFunc(u.Status.Replacement.Orders, func(o api.Order) bool {
+		return o.State == api.OrderKept && w.machines[o.Machine.Node] == nil && !w.cloud.kept[o.ID]
+	})
+	if w.cloud.vacant[u.Spec.NodeUID] != nil && (stolen || (r != nil && r.Aborted() && !fleet.Unsettled(u))) {
+		w.cloud.forsaken[u.Spec.NodeUID] = true
 	}
 }
 

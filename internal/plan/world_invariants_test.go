@@ -123,8 +123,8 @@ func (w *world) judgeRecord(s *sight, before, u *api.NodeUpgrade) {
 			w.judgeOutdated(s, u.Spec)
 		}
 	}
-	if r := s.rollouts[u.Spec.Rollout]; r != nil && r.Aborted() && u.Status.Replacement != nil && !fleet.Unsettled(u) {
-		w.cloud.forsaken[u.Spec.NodeUID] = w.cloud.vacant[u.Spec.NodeUID] != nil
+	if u.Status.Replacement != nil {
+		w.noteForsaken(s, u)
 	}
 	if u.Status.Phase == api.UpgradeFailed && (before == nil || before.Status.Phase != u.Status.Phase) {
 		w.noteFailure(u.Spec, u.Status.Retry)
