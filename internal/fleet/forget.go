@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -41,8 +42,8 @@ func (p *Pending) Forget(f *Fleet, now time.Time) {
 	maps.DeleteFunc(p.Calls, func(k CallKey, c Call) bool {
 		return !c.Running && (!exists[k.Rollout] || (k.ID != "" && now.Sub(c.Ended) > writesFor && !f.unsettled(k.ID)))
 	})
-	maps.DeleteFunc(p.Evictions, func(_ types.UID, e Eviction) bool {
-		return !e.InFlight && !draining[e.Node] && (e.Node != "" || now.Sub(e.At) > writesFor)
+	maps.DeleteFunc(p.Evictions, func(pod types.UID, e Eviction) bool {
+		return !e.InFlight && !draining[e.Node] && (now.Sub(e.At) > writesFor || (e.Node != "" && !f.lagsBehind(pod, e)))
 	})
 	maps.DeleteFunc(p.Tasks, func(k TaskKey, r TaskRun) bool {
 		return !r.Running && (!exists[k.Rollout] || now.Sub(r.Ended) > tasksFor)
@@ -53,6 +54,13 @@ func (p *Pending) Forget(f *Fleet, now time.Time) {
 	maps.DeleteFunc(p.Contests, func(_ Object, c Contest) bool { return now.Sub(c.At) > contestFor })
 	maps.DeleteFunc(p.Lists, func(rollout types.UID, l List) bool { return !l.Running && !exists[rollout] })
 	maps.DeleteFunc(p.Recounts, func(node types.UID, r Recount) bool { return !r.InFlight && !draining[node] })
+}
+
+// lagsBehind reports whether a pod whose eviction was accepted still reads as staying. It must not count as a ready replica
+// just because its drain was given up.
+func (f *Fleet) lagsBehind(pod types.UID, e Eviction) bool {
+	i := slices.IndexFunc(f.nodes, func(n *Node) bool { return n.UID == e.Node })
+	return e.Answer == Accepted && i >= 0 && slices.ContainsFunc(f.PodsOn(f.nodes[i].Name), func(p *Pod) bool { return p.UID == pod && !p.Terminating() })
 }
 
 // unsettled reports whether the attempt that a request belongs to still has its finalizer.

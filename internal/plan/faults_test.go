@@ -136,3 +136,28 @@ func TestABudgetThatLagsBehindAnEvictionIsNotReservedAgain(t *testing.T) {
 		t.Errorf("%v are cordoned", w.cordoned)
 	}
 }
+
+// The world minds the last ready replica.
+func TestAnEvictionCountsUntilItIsSeenAlthoughItsDrainIsGivenUp(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.deploy(service{name: "web", replicas: 2, allows: noBudget, start: time.Minute, on: []string{"n00", "n01"}})
+	w.annotateNode("n02", api.AnnotationHold, theirs)
+	w.addRollout("pool", 1, nil)
+	w.lag()
+	w.step()
+	w.cache.pods.stalled = w.now.Add(time.Minute)
+	w.until("a pod is evicted", func() bool { return w.moves == 1 })
+	w.editNode(w.cordoned[0], func(n *fleet.Node) { n.Annotations[api.AnnotationHold] = theirs })
+	w.until("the watch has caught up", func() bool { return w.now.After(w.cache.pods.stalled) })
+}
+
+// The world counts the nodes that each pool lacks.
+func TestAMachineIsGivenBackWithinTheLimitOfEveryPool(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.deploy(service{name: "web", replicas: 3, allows: noBudget, stop: time.Minute, on: []string{"n00", "n01", "n02"}})
+	w.addReplacement(1, func(r *api.NodeRollout) { r.Spec.MaxUnavailable = upTo(3) })
+	w.addRollout("strict", 0, func(r *api.NodeRollout) { r.Spec.Paused, r.Spec.Target.Version = true, "1" })
+	w.until("a pod is evicted", func() bool { return w.moves == 1 })
+	w.annotate(api.AnnotationAborted, w.fleet.Rollouts["pool"].TargetRevision)
+	w.untilSettled(api.RolloutAborted)
+}

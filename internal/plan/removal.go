@@ -166,23 +166,14 @@ func (p *pass) drainArrival(o *order) {
 		report(blocked, wait)
 		return
 	}
-	comesBack := func(m *member) bool {
-		c := cmp.Or(m.node.claim, m.node.Claim)
-		return c != nil && m.node.order == nil && (!c.Quarantined || !c.Phase.Ended())
-	}
-	advances := func(m *member) bool { return comesBack(m) && !m.node.heldUp(pl) }
-	if u := pl.usage(nil); !n.down() && u.down-u.spare > pl.limit && slices.ContainsFunc(pl.members, comesBack) {
-		if slices.ContainsFunc(pl.members, advances) {
-			report(moving, &api.Wait{Reason: api.ReasonNoSlot, Message: "it makes up for a node that is being upgraded"})
-		} else {
-			report(blocked, &api.Wait{Reason: api.ReasonNoSlot, Message: "it makes up for a node whose upgrade is held up", Remedy: "To see why, run: refit status"})
-		}
+	if h, wait := m.standsIn(); wait != nil {
+		report(h, wait)
 		return
 	}
 	m.tenants = p.Survey(pl.Rollout, n.Node, p.Fleet.PodsOn(n.Name))
 	tenants, _, h, wait := p.admit(m)
 	if wait != nil {
-		if slices.ContainsFunc(p.nodes, func(n *node) bool { return n.underWay() && !n.heldUp(pl) }) || slices.ContainsFunc(pl.members, advances) {
+		if slices.ContainsFunc(p.nodes, func(n *node) bool { return n.underWay() && !n.heldUp(pl) }) || pl.regains(pl) {
 			h = moving
 		}
 		report(h, wait)
@@ -193,6 +184,34 @@ func (p *pass) drainArrival(o *order) {
 	if !p.Pending.Engine.Explains && !n.busy && p.isStored(s) {
 		n.wear(p.BeginRemoval(pl.Rollout, n.Node, s.record, api.PurposeReturn, nil))
 	}
+}
+
+// standsIn says why a new node that is not wanted must wait for another to come back. The limit of every pool that it is in holds.
+func (m *member) standsIn() (hope, *api.Wait) {
+	for _, other := range m.node.members {
+		pl := other.pool
+		if m.node.down() || (other != m && (!other.selected || pl.Aborted())) {
+			continue
+		}
+		switch u := pl.usage(nil); {
+		case u.down-u.spare <= pl.limit:
+		case pl.regains(m.pool):
+			return moving, &api.Wait{Reason: api.ReasonNoSlot, Message: "it makes up for a node that is being upgraded"}
+		case slices.ContainsFunc(pl.members, (*member).comesBack):
+			return blocked, &api.Wait{Reason: api.ReasonNoSlot, Message: "it makes up for a node whose upgrade is held up", Remedy: "To see why, run: refit status"}
+		}
+	}
+	return moving, nil
+}
+
+func (m *member) comesBack() bool {
+	c := cmp.Or(m.node.claim, m.node.Claim)
+	return c != nil && m.node.order == nil && (!c.Quarantined || !c.Phase.Ended())
+}
+
+// regains reports whether a node of the pool is on its way back, as a pool that waits for that sees it.
+func (pl *pool) regains(waiter *pool) bool {
+	return slices.ContainsFunc(pl.members, func(m *member) bool { return m.comesBack() && !m.node.heldUp(waiter) })
 }
 
 // heldUp reports whether a claimed node stays so until a person comes, and its claim does not make the pool read as stalled:
