@@ -189,7 +189,9 @@ func (w *world) judgeStart(s *sight, spec api.NodeUpgradeSpec, states []*fleet.N
 				failed[f.NodeUID] = true
 			}
 		}
-		return len(failed) >= r.MaxFailures
+		// A replacement outlasts a new template, and the failures of the round in which it began do not.
+		superseded := r.Status.Template != "" && r.WithTemplate(w.cloud.template).Revision != spec.Revision
+		return len(failed) >= r.MaxFailures && !superseded
 	}) {
 		w.broke(9, "%s starts after the failure limit is reached", spec.Node)
 	}
