@@ -217,7 +217,8 @@ func (pl *pool) regains(waiter *pool) bool {
 // heldUp reports whether a claimed node stays so until a person comes, and its claim does not make the pool read as stalled:
 // its replacement has failed after its removal was decided, or another rollout gets no further with it.
 func (n *node) heldUp(pl *pool) bool {
-	return (n.swap != nil && n.swap.ended() && n.swap.Removal != "") || (n.owner != nil && n.owner.pool != pl && n.owner.hope != moving)
+	s, returns := n.swap, func(o *order) bool { return o.Unwanted && !o.State.Settled() }
+	return (s != nil && s.Removal != "" && (s.ended() || slices.ContainsFunc(s.orders, returns))) || (n.owner != nil && n.owner.pool != pl && n.owner.hope != moving)
 }
 
 // keepsArrival says why a new node must stay although it is not wanted. One that

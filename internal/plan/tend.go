@@ -21,6 +21,7 @@ func (p *pass) watchSwap(s *swap) {
 		// No other attempt could finish this one's work, so a retry takes it up again.
 		s.record.Spec.Revision, s.record.Spec.Target = pl.Revision, pl.Want
 		setPhase(s.record, api.UpgradeRemoving, nil, p.Clock.Now, "")
+		p.reprieve(s)
 	}
 	if c := s.claim(); c != nil && !s.ended() && endsAttempt(c) {
 		p.end(s, c.Phase, c.Cause)
@@ -29,6 +30,16 @@ func (p *pass) watchSwap(s *swap) {
 	for _, o := range s.orders {
 		if o.wanted() && !o.State.Settled() && (!s.ended() || o.State != api.OrderUsable) {
 			p.watchOrder(o)
+		}
+	}
+}
+
+// reprieve gives another chance to the machines that have failed, could not be given back, and are in service after all.
+// The next one would be ordered only when they are gone, and the pool may have no room or slot for that.
+func (p *pass) reprieve(s *swap) {
+	for _, o := range s.orders {
+		if o.Unwanted && o.State == api.OrderMade && o.member != nil && !o.member.node.down() {
+			o.Unwanted, o.At = false, lifecycle.Stamp(p.Clock.Now)
 		}
 	}
 }
