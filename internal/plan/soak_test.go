@@ -266,7 +266,7 @@ func (w *storm) mend() {
 	for _, m := range w.machines {
 		m.fallsBack, m.stageExit = false, 0
 	}
-	for round := 0; ; round++ {
+	for round, emptied := 0, -2; ; round++ {
 		retried, before := true, slices.Clone(w.fleet.Nodes())
 		for _, r := range w.rollouts() {
 			retried = w.unblock(r) && retried
@@ -285,6 +285,9 @@ func (w *storm) mend() {
 			return
 		case len(w.fleet.PodsIn("shop")) > 0 && names(crowding...):
 			w.removeWorkloads()
+			emptied = round
+		case round == emptied+1 && names(api.ReasonDrainTimeout):
+			// A drain may take less time than the watch needs to show that the pods are gone.
 		case round > 7 || (retried && !names(api.ReasonAwaitingApproval, api.ReasonNotRequested, api.ReasonNoSlot) && !w.overtaken(open, before)):
 			w.t.Fatalf("all is mended, and yet %v", w.report())
 		}
