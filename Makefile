@@ -30,8 +30,9 @@ test-unit:
 test-providers:
 	go test -count=1 -p 1 -tags providers -timeout 20m $(addprefix ./test/providers/,clusterapi karpenter awsautoscaling) ./test/prometheus ./test/apiuse ./test/agent ./test/chart ./test/release
 
-# The AWS SDK is neither watched nor optimised, which saves minutes. Needs a C compiler.
-RACE := -race -gcflags='github.com/aws/...=-race=false -N -l'
+# The AWS SDK is not optimised, which saves minutes. It must be watched too: the linker may take
+# generic code from any package, and then the detector misses atomic operations. Needs a C compiler.
+RACE := -race -gcflags='github.com/aws/...=-N -l -dwarf=false'
 RACE_PACKAGES := $(addprefix ./internal/,announce fleetlock kube monitor observe task transport transport/ssh web)
 RACE_TESTS := TestEveryStrategyOutlasts|TestTwoEngines|TestLiveView|TestUIFollows|TestHooksOfEachKind|TestForeignText|TestControllerKeeps|TestReplaceMakesBefore|TestARolloutTellsItsStory
 
