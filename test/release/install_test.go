@@ -20,7 +20,8 @@ import (
 func TestInstalledCopiesUpgradeACluster(t *testing.T) {
 	clone := taggedClone(t)
 	installed, unpacked, plugins := t.TempDir(), t.TempDir(), t.TempDir()
-	clone.with("GOBIN="+installed).run(t, "go", "install", "./cmd/refit")
+	// That is the default in a clone, but GOFLAGS may say otherwise.
+	clone.with("GOBIN="+installed).run(t, "go", "install", "-buildvcs=true", "./cmd/refit")
 
 	dist := releaseForHost(t, clone)
 	archive := fmt.Sprintf("refit_%s_%s_%s.tar.gz", tag[1:], runtime.GOOS, runtime.GOARCH)
