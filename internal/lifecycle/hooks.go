@@ -66,7 +66,8 @@ func (a *attempt) hooked(point api.HookPoint) bool {
 		return true
 	}
 	values := fleet.AttemptValues(a.Claim.NodeUpgradeSpec, a.Claim.From, a.Node)
-	run := a.RunHooks(a.Rollout, point, values.RequestID, values, a.Claim.Hooks)
+	// The number of an attempt comes again if its record is deleted, and the start of a claim does not.
+	run := a.RunHooks(a.Rollout, point, fmt.Sprint(values.RequestID, a.Claim.Started.UnixMicro()), values, a.Claim.Hooks)
 	if point == api.BeforeDrain && len(run.Done) > len(a.Claim.Hooks) {
 		a.Claim.Prepared = new(Stamp(a.Clock.Now))
 	}
