@@ -80,8 +80,10 @@ bench:
 scale: build
 	go run ./test/scale $(SCALE_FLAGS)
 
+# The linter's cache keeps findings with their absolute paths, and looks there for nolint comments.
+# So it holds only for one checkout in one place.
 lint:
-	$(GOLANGCI_LINT) run ./...
+	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint$(CURDIR)' $(GOLANGCI_LINT) run ./...
 
 vet:
 	go vet -tags realnode,providers ./...
