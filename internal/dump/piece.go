@@ -52,12 +52,12 @@ func (p piece) with(text string) piece {
 	return p
 }
 
-var parsers = sync.Pool{New: func() any { return new(input.JSONParser) }}
+var parsers = sync.Pool{New: func() any { return new(input.Parser) }}
 
 func (p piece) decode(l limits) (*found, error) {
 	f := &found{line: p.line}
 	// Nothing that is found refers to a node.
-	parser := parsers.Get().(*input.JSONParser)
+	parser := parsers.Get().(*input.Parser)
 	defer parsers.Put(parser)
 	roots, aliases, err := p.parseWith(parser, l)
 	f.aliases = aliases
@@ -98,13 +98,15 @@ func (p piece) decodeEnvelope(f *found, roots []*yaml.Node) error {
 
 // parse returns nodes that have the file's lines and are within the limits.
 func (p piece) parse(l limits) ([]*yaml.Node, input.Expansion, error) {
-	return p.parseWith(new(input.JSONParser), l)
+	return p.parseWith(new(input.Parser), l)
 }
 
-func (p piece) parseWith(parser *input.JSONParser, l limits) ([]*yaml.Node, input.Expansion, error) {
+func (p piece) parseWith(parser *input.Parser, l limits) ([]*yaml.Node, input.Expansion, error) {
 	parse := input.Parse
-	if p.json && p.role != wholeDocument {
-		parse = parser.Parse
+	if !p.json {
+		parse = parser.YAML
+	} else if p.role != wholeDocument {
+		parse = parser.JSON
 	}
 	roots, err := parse(p.text)
 	if err != nil {
