@@ -4322,7 +4322,7 @@ rules:
   - {apiGroups: [refit.dev], resources: [rolloutpolicies], verbs: [list, watch]}
   - {apiGroups: [refit.dev], resources: [noderollouts], verbs: [get, list, watch, patch]}
   - {apiGroups: [refit.dev], resources: [noderollouts/status], verbs: [patch]}
-  - {apiGroups: [refit.dev], resources: [nodeupgrades], verbs: [list, watch, create, update, delete]}
+  - {apiGroups: [refit.dev], resources: [nodeupgrades], verbs: [get, list, watch, create, update, delete]}
   - {apiGroups: [refit.dev], resources: [nodereports], verbs: [get, list, watch, create, update, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

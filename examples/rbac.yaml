@@ -59,7 +59,7 @@ rules:
     verbs: [patch]
   - apiGroups: [refit.dev]
     resources: [nodeupgrades]
-    verbs: [list, watch, create, update, delete]
+    verbs: [get, list, watch, create, update, delete]
   # Store rollouts from files. The controller does without this rule.
   - apiGroups: [refit.dev]
     resources: [noderollouts]

@@ -53,6 +53,8 @@ type Claim struct {
 	Retry string `json:"retry,omitempty"`
 	// Quarantined means that the node is in an unknown state and stays cordoned if the attempt ends.
 	Quarantined bool `json:"quarantined,omitempty"`
+	// Reopened means that it served all the same until this drain, and does so again if that ends without a restart.
+	Reopened bool `json:"reopened,omitempty"`
 
 	// Baseline is what worked before, and so must work afterwards.
 	Baseline Baseline `json:"baseline,omitzero"`

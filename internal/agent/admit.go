@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -86,7 +85,8 @@ func unclaimed(node *corev1.Node, order api.HostOrder, bootID string) error {
 		return fmt.Errorf("the node's claim is in the phase %s, and not Restarting", fleet.Text(string(claim.Phase), 32))
 	case claim.BootID != bootID:
 		return errors.New("the node's claim is for another boot")
-	case claim.NodeUID != node.UID, lifecycle.RestartStep(claim.NodeUpgradeSpec) != order.Step, !strings.HasPrefix(order.Act, fleet.AttemptID(claim.NodeUpgradeSpec)):
+	case claim.NodeUID != node.UID, lifecycle.RestartStep(claim.NodeUpgradeSpec) != order.Step,
+		order.Act != fleet.RequestID(claim.NodeUpgradeSpec, string(order.Step), fleet.Occasion(claim.Started.Time)):
 		return errors.New("the node's claim is for another attempt")
 	case claim.Applied != nil:
 		return errors.New("the node's claim has the outcome of this step already")

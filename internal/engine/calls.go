@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"refit.dev/refit/internal/fleet"
@@ -31,12 +30,12 @@ func (e *engine) call(c plan.Call) {
 	p, err := e.provider(c)
 	last.Running = true
 	e.pending.Calls[c.Key] = last
-	started := time.Now()
+	started, ctx := time.Now(), provider.While(e.acting, e.writer.held)
 	e.acts.Go(func() {
 		var reply fleet.Reply
 		var inventory *fleet.Inventory
 		if err == nil {
-			reply, inventory, err = ask(e.acting, p, c)
+			reply, inventory, err = ask(ctx, p, c)
 		}
 		if err != nil {
 			reply = fleet.Reply{Progress: fleet.Unsure, Machine: reply.Machine, Message: err.Error()}
@@ -93,14 +92,9 @@ func ask(ctx context.Context, p provider.Provider, c plan.Call) (reply fleet.Rep
 
 // retire deletes the Node of a machine that is gone, and no other of its name.
 func (e *engine) retire(n *fleet.Node) {
-	e.write(fleet.Named(fleet.NodeKind, n.Name), fleet.Write{}, true, func() outcome {
-		ctx, cancel := context.WithTimeout(e.acting, e.Client.Timeout)
-		defer cancel()
-		err := e.writer.Core.CoreV1().Nodes().Delete(ctx, n.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &n.UID}})
-		if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
-			err = nil
-		}
-		time.Sleep(conflictPause)
-		return outcome{err: err}
+	e.write(fleet.Named(fleet.NodeKind, n.Name), fleet.Write{}, true, func(s sender) outcome {
+		return deletion(s, func(ctx context.Context) error {
+			return s.Core.CoreV1().Nodes().Delete(ctx, n.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &n.UID}})
+		})
 	})
 }

@@ -69,8 +69,8 @@ type engine struct {
 	Config
 	lease     *kube.Lease
 	announcer *announce.Announcer
-	// writer is the client for the effects of decisions.
-	writer *kube.Client
+	// writer is the present term's. An act keeps the one that it began with.
+	writer sender
 	census kube.Census
 	// acting ends when the engine does. Acts outlive a term: a lost Lease stops only new ones.
 	acting  context.Context
@@ -106,16 +106,17 @@ func Run(ctx context.Context, config Config) (err error) {
 	defer e.announcer.Close(lastWords)
 	defer e.acts.Wait()
 	defer stop()
-	if e.writer, err = config.Client.Fenced(e.lease.Held); err != nil {
-		return err
-	}
 	e.pending.Engine = fleet.Engine{Resident: config.As.Command == kube.ControllerCommand, Host: config.Host, OnRequest: config.OnRequest}
-	for ctx.Err() == nil {
-		if err := e.lease.Lead(ctx, func(held context.Context) { e.term(ctx, held) }); err != nil {
+	for ctx.Err() == nil && err == nil {
+		if err := e.lease.Lead(ctx, func(held context.Context) {
+			if e.writer, err = e.newSender(held); err == nil {
+				e.term(ctx, held)
+			}
+		}); err != nil {
 			return err
 		}
 	}
-	return nil
+	return err
 }
 
 // term drives for as long as the Lease is held and ctx lasts.
@@ -123,6 +124,10 @@ func (e *engine) term(ctx, held context.Context) {
 	e.Log.Info("this engine holds the Lease", "identity", e.As.Identity)
 	// A new view, so that it shows all that the previous holder did.
 	e.view = observe.Watch(held, e.Client, observe.Everything)
+	// Nor does what providers said in an earlier term still hold.
+	e.inbox.drain()
+	maps.DeleteFunc(e.pending.Calls, func(_ fleet.CallKey, c fleet.Call) bool { return !c.Running })
+	e.decided = time.Time{}
 	go e.watchServer(held)
 	if e.Observer != nil {
 		defer e.Observer.Resigned()

@@ -9,7 +9,6 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
@@ -20,33 +19,29 @@ import (
 
 func (e *engine) writeLease(w plan.LeaseWrite) {
 	l, leases := w.Lease, e.writer.Core.CoordinationV1().Leases(w.Lease.Namespace)
-	object := fleet.Object{Kind: fleet.LeaseKind, NamespacedName: types.NamespacedName{Namespace: l.Namespace, Name: l.Name}}
-	e.write(object, fleet.Write{}, true, func() outcome {
-		out := conditional(e, func(ctx context.Context) (*coordinationv1.Lease, error) {
-			switch {
-			case w.Delete:
-				return l, leases.Delete(ctx, l.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &l.ResourceVersion}})
-			case l.ResourceVersion == "":
+	e.write(w.Sent(e.pending), fleet.Write{}, true, func(s sender) outcome {
+		if w.Delete {
+			return deletion(s, func(ctx context.Context) error {
+				return leases.Delete(ctx, l.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &l.ResourceVersion}})
+			})
+		}
+		return conditional(s, func(ctx context.Context) (*coordinationv1.Lease, error) {
+			if l.ResourceVersion == "" {
 				return leases.Create(ctx, l, metav1.CreateOptions{FieldManager: kube.FieldManager})
 			}
 			return leases.Update(ctx, l, metav1.UpdateOptions{FieldManager: kube.FieldManager})
 		})
-		if w.Delete {
-			out.object = nil
-			time.Sleep(conflictPause)
-		}
-		return out
 	})
 }
 
-func (e *engine) createStandIn(s lifecycle.StandIn) {
-	e.write(fleet.Object{Kind: fleet.PodKind, NamespacedName: s.Name}, fleet.Write{}, true, func() outcome {
-		return conditional(e, func(ctx context.Context) (*corev1.Pod, error) {
-			set, err := e.writer.Core.AppsV1().ReplicaSets(s.Name.Namespace).Get(ctx, s.Like.Owner.Name, metav1.GetOptions{})
+func (e *engine) createStandIn(in lifecycle.StandIn) {
+	e.write(fleet.Object{Kind: fleet.PodKind, NamespacedName: in.Name}, fleet.Write{}, true, func(s sender) outcome {
+		return conditional(s, func(ctx context.Context) (*corev1.Pod, error) {
+			set, err := s.Core.AppsV1().ReplicaSets(in.Name.Namespace).Get(ctx, in.Like.Owner.Name, metav1.GetOptions{})
 			if err != nil {
 				return nil, fmt.Errorf("read its template: %w", err)
 			}
-			return e.writer.Core.CoreV1().Pods(s.Name.Namespace).Create(ctx, standIn(s, set), metav1.CreateOptions{FieldManager: kube.FieldManager})
+			return s.Core.CoreV1().Pods(in.Name.Namespace).Create(ctx, standIn(in, set), metav1.CreateOptions{FieldManager: kube.FieldManager})
 		})
 	})
 }

@@ -20,7 +20,7 @@ const laneFor = time.Second
 
 // removeSome sends the removals that the lane admits, and leaves the others to be decided again.
 func (e *engine) removeSome(removals []lifecycle.Removal) {
-	admitted := plan.Lane(removals, e.pending, time.Now().Add(-laneFor))
+	admitted := plan.Lane(removals, e.view.Fleet, e.pending, time.Now().Add(-laneFor))
 	for _, r := range admitted {
 		e.remove(r)
 	}
@@ -35,8 +35,9 @@ func (e *engine) remove(r lifecycle.Removal) {
 	if r.Removal != fleet.Evict {
 		e.Log.Warn("deleting a pod, because its drain timed out and drain.onTimeout is Force", "pod", r.Pod.String())
 	}
+	s := e.writer
 	e.acts.Go(func() {
-		_, err := request(e, func(ctx context.Context) (struct{}, error) { return struct{}{}, e.send(ctx, r) })
+		_, err := request(s, func(ctx context.Context) (struct{}, error) { return struct{}{}, s.remove(ctx, r) })
 		answered := r.Eviction
 		answered.InFlight, answered.At = false, time.Now()
 		answered.Answer, answered.Message = answerOf(err)
@@ -44,10 +45,10 @@ func (e *engine) remove(r lifecycle.Removal) {
 	})
 }
 
-func (e *engine) send(ctx context.Context, r lifecycle.Removal) error {
+func (s sender) remove(ctx context.Context, r lifecycle.Removal) error {
 	// The UID keeps it from hitting a StatefulSet's next pod of that name.
 	pod, options := r.Pod, metav1.NewPreconditionDeleteOptions(string(r.Pod.UID))
-	core := e.writer.Core.CoreV1()
+	core := s.Core.CoreV1()
 	switch r.Removal {
 	case fleet.Evict:
 		// Without MaxRetries(0), client-go would sit out a budget's refusal by itself.
@@ -76,9 +77,10 @@ func answerOf(err error) (fleet.Answer, string) {
 
 func (e *engine) recount(r plan.Recount) {
 	e.pending.Recounts[r.Node.UID] = fleet.Recount{InFlight: true}
+	s := e.writer
 	e.acts.Go(func() {
-		list, err := request(e, func(ctx context.Context) (*corev1.PodList, error) {
-			return e.census.PodsOn(ctx, e.writer, r.Node.Name)
+		list, err := request(s, func(ctx context.Context) (*corev1.PodList, error) {
+			return e.census.PodsOn(ctx, s.Client, r.Node.Name)
 		})
 		count := fleet.Recount{For: r.For, At: time.Now()}
 		if err != nil {

@@ -30,11 +30,11 @@ func (e *engine) writeRollout(w plan.RolloutWrite) {
 	if !e.pending.Engine.Resident && !e.pending.Engine.Executes[w.Rollout.UID] {
 		report.Posts = nil
 	}
-	e.write(w.Object(), fleet.Write{}, true, func() outcome {
+	e.write(w.Object(), fleet.Write{}, true, func(s sender) outcome {
 		if len(report.Posts) > 0 {
-			return e.storeMilestone(w, report)
+			return e.storeMilestone(s, w, report)
 		}
-		out := conditional(e, func(ctx context.Context) (*api.NodeRollout, error) { return e.patchRollout(ctx, w) })
+		out := conditional(s, func(ctx context.Context) (*api.NodeRollout, error) { return s.patchRollout(ctx, w) })
 		if out.object != nil {
 			e.tell(report)
 		}
@@ -43,14 +43,14 @@ func (e *engine) writeRollout(w plan.RolloutWrite) {
 }
 
 // storeMilestone writes a status of which webhooks are to hear. If that were stored unseen, no engine would ever tell them.
-func (e *engine) storeMilestone(w plan.RolloutWrite, report news.Report) outcome {
-	stored, err := settle(e, true, func(ctx context.Context) (*api.NodeRollout, error) {
-		return e.patchRollout(ctx, w)
+func (e *engine) storeMilestone(s sender, w plan.RolloutWrite, report news.Report) outcome {
+	stored, err := settle(s, true, func(ctx context.Context) (*api.NodeRollout, error) {
+		return s.patchRollout(ctx, w)
 	}, func(ctx context.Context) (*api.NodeRollout, error) {
-		return e.writer.Rollouts.Get(ctx, w.Rollout.Name, metav1.GetOptions{})
+		return s.Rollouts.Get(ctx, w.Rollout.Name, metav1.GetOptions{})
 	})
 	if stored == nil {
-		return outcome{err: err}
+		return missed(err)
 	}
 	// Its time is this engine's own, so no other write can have stored it.
 	if m := stored.Status.Milestone; m != nil && m.At.Equal(&w.Status.Milestone.At) {
@@ -59,11 +59,11 @@ func (e *engine) storeMilestone(w plan.RolloutWrite, report news.Report) outcome
 	return outcome{object: stored}
 }
 
-func (e *engine) patchRollout(ctx context.Context, w plan.RolloutWrite) (*api.NodeRollout, error) {
+func (s sender) patchRollout(ctx context.Context, w plan.RolloutWrite) (*api.NodeRollout, error) {
 	r, options := w.Rollout, metav1.PatchOptions{FieldManager: kube.FieldManager}
 	if w.Status == nil {
 		patch := kube.MetaPatch{ResourceVersion: r.ResourceVersion, Finalizers: &w.Finalizers}
-		return e.writer.Rollouts.Patch(ctx, r.Name, types.MergePatchType, patch.JSON(), options)
+		return s.Rollouts.Patch(ctx, r.Name, types.MergePatchType, patch.JSON(), options)
 	}
 	patch, err := json.Marshal([2]any{
 		operation[string]{Op: "replace", Path: "/metadata/resourceVersion", Value: r.ResourceVersion},
@@ -72,5 +72,5 @@ func (e *engine) patchRollout(ctx context.Context, w plan.RolloutWrite) (*api.No
 	if err != nil {
 		return nil, err
 	}
-	return e.writer.Rollouts.Patch(ctx, r.Name, types.JSONPatchType, patch, options, "status")
+	return s.Rollouts.Patch(ctx, r.Name, types.JSONPatchType, patch, options, "status")
 }

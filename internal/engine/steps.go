@@ -26,7 +26,7 @@ func (e *engine) runStep(s plan.Step) {
 		return
 	}
 	if CommandOf(s).Detached {
-		e.apply(s, true)()
+		e.apply(s, e.writer.held, true)()
 		return
 	}
 	read := 1
@@ -73,12 +73,14 @@ func (e *engine) interest(s plan.Step) *transport.Interest {
 
 // apply starts an apply step whose intent is stored, or gives it up if it is too
 // late for that. It is called beside the loop, and returns the loop's part.
-func (e *engine) apply(s plan.Step, inTime bool) func() {
+func (e *engine) apply(s plan.Step, held func() bool, inTime bool) func() {
 	wait := func() transport.Outcome {
 		return transport.Outcome{StepResult: api.StepResult{Step: s.Name, End: api.StepNotStarted, Output: "storing the intent took too long"}}
 	}
-	if inTime {
-		wait = e.Transport.Start(e.acting, CommandOf(s))
+	if inTime && held() {
+		command := CommandOf(s)
+		command.Held = held
+		wait = e.Transport.Start(e.acting, command)
 	}
 	return func() {
 		e.started(s)

@@ -20,8 +20,8 @@ import (
 
 func (e *engine) writeWebhooks(w plan.WebhookWrite) {
 	admission, options := e.writer.Core.AdmissionregistrationV1(), metav1.PatchOptions{FieldManager: kube.FieldManager}
-	e.write(w.Set.Object, fleet.Write{}, true, func() outcome {
-		out := conditional(e, func(ctx context.Context) (runtime.Object, error) {
+	e.write(w.Set.Object, fleet.Write{}, true, func(s sender) outcome {
+		out := conditional(s, func(ctx context.Context) (runtime.Object, error) {
 			patch, err := webhookPatch(w)
 			if err != nil {
 				return nil, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -13,26 +12,24 @@ import (
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
 	"refit.dev/refit/internal/news"
+	"refit.dev/refit/internal/observe"
 	"refit.dev/refit/internal/plan"
 )
 
-const (
-	// maxChores bounds the writes in flight that nothing waits for, so that urgent ones do not queue.
-	maxChores = 8
-	// conflictPause keeps a write that conflicts from spinning until the watch shows why.
-	conflictPause = 20 * time.Millisecond
-)
+// maxChores bounds the writes in flight that nothing waits for, so that urgent ones do not queue.
+const maxChores = 8
 
 // outcome is how a write ended. A conflict is no error: the next decision sees the newer object.
 type outcome struct {
-	object runtime.Object
-	err    error
+	object   runtime.Object
+	err      error
+	conflict bool
 	// then runs in the loop, in the same turn in which the write stops being in flight.
 	then func()
 }
 
 // write performs one write beside the loop.
-func (e *engine) write(o fleet.Object, intent fleet.Write, urgent bool, do func() outcome) {
+func (e *engine) write(o fleet.Object, intent fleet.Write, urgent bool, do func(sender) outcome) {
 	if !urgent && e.chores >= maxChores {
 		return
 	}
@@ -44,8 +41,12 @@ func (e *engine) write(o fleet.Object, intent fleet.Write, urgent bool, do func(
 	intent.InFlight, intent.At, intent.Failures, intent.Err = true, last.At, last.Failures, last.Err
 	e.pending.Writes[o] = intent
 	e.writes, e.chores = e.writes+1, e.chores+chore
+	s := e.writer
+	s.stumbled = func(err error) {
+		e.inbox.post(func() { e.pending.Writes[o] = e.failed(o, e.pending.Writes[o], err) })
+	}
 	e.acts.Go(func() {
-		out := do()
+		out := do(s)
 		e.inbox.post(func() {
 			e.writes, e.chores = e.writes-1, e.chores-chore
 			e.written(o, last, out)
@@ -53,13 +54,31 @@ func (e *engine) write(o fleet.Object, intent fleet.Write, urgent bool, do func(
 	})
 }
 
+// failed counts a try of a write.
+func (e *engine) failed(o fleet.Object, w fleet.Write, err error) fleet.Write {
+	text := fleet.Text(err.Error(), 500)
+	if text != w.Err && e.pending.Stale == "" {
+		e.Log.Warn("a write failed and will be tried again", "object", o.Ref(), "error", text)
+	}
+	w.Failures, w.Err = w.Failures+1, text
+	return w
+}
+
 func (e *engine) written(o fleet.Object, last fleet.Write, out outcome) {
 	w := fleet.Write{At: time.Now()}
-	if out.err != nil {
-		w.Failures, w.Err = last.Failures+1, fleet.Text(out.err.Error(), 500)
-		if w.Err != last.Err && e.pending.Stale == "" {
-			e.Log.Warn("a write failed and will be tried again", "object", o.Ref(), "error", w.Err)
-		}
+	switch {
+	case out.err != nil:
+		// Its tries count as one now, or a short outage would leave the object alone for the longest pause.
+		w.Failures, w.Err = last.Failures+1, e.failed(o, e.pending.Writes[o], out.err).Err
+	case !out.conflict:
+	case last.Conflicting.IsZero() || w.At.Sub(last.At) > observe.MaxLag:
+		w.Conflicting = w.At
+	case w.At.Sub(last.Conflicting) <= observe.MaxLag:
+		w.Conflicting = last.Conflicting
+	default:
+		// Nothing else tells of a watch that has fallen silent: no write to this object is stored for it to show.
+		w.Conflicting = w.At
+		e.view.Distrust(o)
 	}
 	e.pending.Writes[o] = w
 	if out.object != nil {
@@ -70,65 +89,41 @@ func (e *engine) written(o fleet.Object, last fleet.Write, out outcome) {
 	}
 }
 
-// request sends one request with the client's timeout.
-func request[T any](e *engine, send func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(e.acting, e.Client.Timeout)
-	defer cancel()
-	return send(ctx)
-}
-
-// conditional sends a write that may find its object changed or gone.
-func conditional[T runtime.Object](e *engine, send func(context.Context) (T, error)) outcome {
-	object, err := request(e, send)
-	switch {
-	case err == nil:
-		return outcome{object: object}
-	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err):
-		time.Sleep(conflictPause)
-		return outcome{}
-	}
-	return outcome{err: err}
-}
-
 // openSwap writes the record with which a swap begins. If that were stored unseen, another node would get its surge too.
-func (e *engine) openSwap(before, u *api.NodeUpgrade) outcome {
-	upgrades := e.writer.Upgrades
-	stored, err := settle(e, true, func(ctx context.Context) (*api.NodeUpgrade, error) {
-		return e.putRecord(ctx, u)
+func (e *engine) openSwap(s sender, before, u *api.NodeUpgrade) outcome {
+	stored, err := settle(s, true, func(ctx context.Context) (*api.NodeUpgrade, error) {
+		return s.putRecord(ctx, u)
 	}, func(ctx context.Context) (*api.NodeUpgrade, error) {
-		return upgrades.Get(ctx, u.Name, metav1.GetOptions{})
+		return s.Upgrades.Get(ctx, u.Name, metav1.GetOptions{})
 	})
 	if stored == nil {
-		return outcome{err: err}
+		return missed(err)
 	}
 	e.tell(news.OfUpgrade(before, stored))
 	return outcome{object: stored}
 }
 
-func (e *engine) putRecord(ctx context.Context, u *api.NodeUpgrade) (*api.NodeUpgrade, error) {
+func (s sender) putRecord(ctx context.Context, u *api.NodeUpgrade) (*api.NodeUpgrade, error) {
 	// The encoder sets the kind on what it is given, and the loop still reads u.
 	if u = u.DeepCopy(); u.ResourceVersion == "" {
-		return e.writer.Upgrades.Create(ctx, u, metav1.CreateOptions{FieldManager: kube.FieldManager})
+		return s.Upgrades.Create(ctx, u, metav1.CreateOptions{FieldManager: kube.FieldManager})
 	}
-	return e.writer.Upgrades.Update(ctx, u, metav1.UpdateOptions{FieldManager: kube.FieldManager})
+	return s.Upgrades.Update(ctx, u, metav1.UpdateOptions{FieldManager: kube.FieldManager})
 }
 
 func (e *engine) writeRecord(w plan.RecordWrite) {
-	u, upgrades, before := w.Upgrade, e.writer.Upgrades, e.view.Fleet.Upgrades[w.Upgrade.Name]
-	e.write(fleet.Named(fleet.UpgradeKind, u.Name), fleet.Write{Upgrade: u}, w.Urgent, func() outcome {
+	u, before := w.Upgrade, e.view.Fleet.Upgrades[w.Upgrade.Name]
+	e.write(fleet.Named(fleet.UpgradeKind, u.Name), fleet.Write{Upgrade: u}, w.Urgent, func(s sender) outcome {
 		if w.Opens {
-			return e.openSwap(before, u)
+			return e.openSwap(s, before, u)
 		}
-		out := conditional(e, func(ctx context.Context) (*api.NodeUpgrade, error) {
-			if w.Delete {
-				return u, upgrades.Delete(ctx, u.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &u.ResourceVersion}})
-			}
-			return e.putRecord(ctx, u)
-		})
 		if w.Delete {
-			out.object = nil
-			time.Sleep(conflictPause)
-		} else if out.object != nil {
+			return deletion(s, func(ctx context.Context) error {
+				return s.Upgrades.Delete(ctx, u.Name, metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &u.ResourceVersion}})
+			})
+		}
+		out := conditional(s, func(ctx context.Context) (*api.NodeUpgrade, error) { return s.putRecord(ctx, u) })
+		if out.object != nil {
 			e.tell(news.OfUpgrade(before, u))
 		}
 		return out
@@ -140,9 +135,9 @@ func (e *engine) writeMachine(w plan.MachineWrite) {
 	if w.Shield {
 		patch.Annotations[fleet.KeySkipRemediation] = new(fleet.SkipRemediationByRefit)
 	}
-	e.write(fleet.Object{Kind: fleet.MachineKind, NamespacedName: w.Machine.NamespacedName}, fleet.Write{}, true, func() outcome {
-		return conditional(e, func(ctx context.Context) (*metav1.PartialObjectMetadata, error) {
-			machines, err := e.writer.Machines(ctx)
+	e.write(w.Machine.Object(), fleet.Write{}, true, func(s sender) outcome {
+		return conditional(s, func(ctx context.Context) (*metav1.PartialObjectMetadata, error) {
+			machines, err := s.Machines(ctx)
 			if err != nil {
 				return nil, err
 			}

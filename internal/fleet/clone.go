@@ -26,7 +26,7 @@ func (f *Fleet) Clone() *Fleet {
 		clone.loads[node] = load.clone()
 	}
 	for uid, b := range f.broods {
-		clone.broods[uid] = brood{slices.Clone(b.pods), slices.Clone(b.unready), b.finished}
+		clone.broods[uid] = brood{slices.Clone(b.pods), slices.Clone(b.unready), b.terminating, b.finished}
 	}
 	for id, c := range f.covers {
 		clone.covers[id] = Cover{c.Budget, slices.Clone(c.Pods), slices.Clone(c.Unready), slices.Clone(c.Startups)}

@@ -3,7 +3,6 @@ package fleet
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -52,6 +51,10 @@ func (p *Pending) Forget(f *Fleet, now time.Time) {
 	maps.DeleteFunc(p.Forecasts, func(rollout types.UID, _ Forecast) bool { return !exists[rollout] })
 	maps.DeleteFunc(p.NextPrune, func(_ types.UID, at time.Time) bool { return now.After(at) })
 	maps.DeleteFunc(p.Contests, func(_ Object, c Contest) bool { return now.Sub(c.At) > contestFor })
+	maps.DeleteFunc(p.Releases, func(name types.NamespacedName, version string) bool {
+		l, exists := f.Leases[name]
+		return !exists || l.ResourceVersion != version
+	})
 	maps.DeleteFunc(p.Lists, func(rollout types.UID, l List) bool { return !l.Running && !exists[rollout] })
 	maps.DeleteFunc(p.Recounts, func(node types.UID, r Recount) bool { return !r.InFlight && !draining[node] })
 }
@@ -71,9 +74,4 @@ func (f *Fleet) unsettled(request string) bool {
 		}
 	}
 	return false
-}
-
-// AttemptID is the stem of the IDs of all of an attempt's requests.
-func AttemptID(spec api.NodeUpgradeSpec) string {
-	return Digest(string(spec.RolloutUID), string(spec.NodeUID), strconv.Itoa(int(spec.Attempt)))
 }

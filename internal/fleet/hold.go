@@ -141,7 +141,11 @@ func UpgradeRequest(rollouts []*Rollout) string {
 func (r *Rollout) Requests(n *Node) bool {
 	request, asked := n.Annotations[api.AnnotationUpgrade]
 	targets, bound := strings.CutPrefix(request, requestPrefix)
-	return asked && (!bound || slices.Contains(strings.Fields(targets), r.TargetRevision))
+	// A file does not say which version has been taken from its list.
+	names := func(target string) bool {
+		return target == r.TargetRevision || (r.Spec.Target.Follow != nil && target == Revision(r.Spec.Target))
+	}
+	return asked && (!bound || slices.ContainsFunc(strings.Fields(targets), names))
 }
 
 // selectorOf matches nothing if the selector cannot be used, and the rollout then has a Fault.

@@ -122,6 +122,16 @@ func (f plain) checkPods(t *testing.T) {
 	workload := f.Workloads().Get("parent")
 	same(t, "a workload", workload.Pods, f.where(owned))
 	same(t, "its unready pods", workload.Unready, f.where(func(p *fleet.Pod) bool { return owned(p) && !p.Ready }))
+	for _, p := range f.pods {
+		alive := f.where(func(other *fleet.Pod) bool { return other.Owner.UID == p.Owner.UID && !other.Finished() })
+		wanted := len(alive)
+		if c, known := f.Controllers[p.Owner.UID]; known {
+			wanted = c.Replicas
+		}
+		if got, want := f.Shortfall(p.Owner.UID), wanted-len(slices.DeleteFunc(alive, (*fleet.Pod).Terminating)); p.Owner.UID != "" && got != want {
+			t.Fatalf("%s is short of %d pods, want %d", p.Owner.UID, got, want)
+		}
+	}
 	for _, target := range f.pods {
 		same(t, "repellers", slices.SortedFunc(slices.Values(f.Repellers(target)), fleet.ComparePods), f.where(func(p *fleet.Pod) bool {
 			return slices.ContainsFunc(p.AntiAffinity(), func(term corev1.PodAffinityTerm) bool {

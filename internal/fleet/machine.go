@@ -18,6 +18,9 @@ func NewMachine(name types.NamespacedName, resourceVersion string, annotations m
 	return Machine{NamespacedName: name, ResourceVersion: resourceVersion, Shielded: ok, Ours: value == SkipRemediationByRefit}
 }
 
+// Object identifies the Machine among the writes.
+func (m Machine) Object() Object { return Object{Kind: MachineKind, NamespacedName: m.NamespacedName} }
+
 // MachineOf returns the node's Machine, if Refit can reach it.
 func (f *Fleet) MachineOf(n *Node) (Machine, bool) {
 	m, ok := f.Machines[types.NamespacedName{Namespace: n.Annotations[keyCAPINamespace], Name: n.Annotations[keyCAPIMachine]}]

@@ -28,6 +28,8 @@ type Pending struct {
 	Lists      map[types.UID]List
 	Heartbeats map[types.UID][]Heartbeat
 	Contests   map[Object]Contest
+	// Releases holds the resource versions of the maintenance Leases whose release has been sent, for as long as the fleet shows those.
+	Releases map[types.NamespacedName]string
 	// NextPrune is when a rollout's history may next be searched for records to delete.
 	NextPrune map[types.UID]time.Time
 }
@@ -46,6 +48,7 @@ func NewPending() *Pending {
 		Lists:      map[types.UID]List{},
 		Heartbeats: map[types.UID][]Heartbeat{},
 		Contests:   map[Object]Contest{},
+		Releases:   map[types.NamespacedName]string{},
 		NextPrune:  map[types.UID]time.Time{},
 	}
 }
@@ -122,10 +125,34 @@ type Write struct {
 	// Node or Upgrade is what the object will be if a write in flight succeeds.
 	Node    *Node
 	Upgrade *api.NodeUpgrade
-	// At is when it ended. Failures counts the writes in a row that were refused, the last with Err.
+	// At is when it ended. Failures counts the tries in a row that have failed, the last with Err.
 	At       time.Time
 	Failures int
 	Err      string
+	// Conflicting is since when writes in a row have found the object changed or gone, or zero if the last has not.
+	Conflicting time.Time
+}
+
+// doubtFor is how long the watch gets to show whether a write that failed was stored after all, or what it has conflicted with.
+const doubtFor = 5 * time.Second
+
+// InDoubt reports whether a write of Refit's may have undone what the fleet shows of an object: it is on its way, or its reply
+// was lost, which a later write then finds as a conflict.
+func (p *Pending) InDoubt(o Object, clock *Clock) bool {
+	w := p.Writes[o]
+	return w.InFlight || ((w.Failures > 0 || !w.Conflicting.IsZero()) && !clock.Reached(w.At.Add(doubtFor)))
+}
+
+// Open returns, by name, the writes to a cluster-scoped kind that are in flight or were refused.
+// They are few, so a lookup for each node costs much less there than in Writes.
+func (p *Pending) Open(kind ObjectKind) map[string]Write {
+	open := map[string]Write{}
+	for o, w := range p.Writes {
+		if (w.InFlight || w.Failures > 0) && o.Kind == kind {
+			open[o.Name] = w
+		}
+	}
+	return open
 }
 
 // RunKey identifies one step of one rollout on one node.
@@ -200,7 +227,7 @@ type Eviction struct {
 	// Budget is the pod's budget, and BudgetVersion its resource version before the try.
 	Budget        types.NamespacedName
 	BudgetVersion string
-	// MayReturn means that the pod tolerates the cordon, and Returned that it came after it.
+	// MayReturn means that the pod's successor may get past the cordon, and Returned that the pod came after it.
 	MayReturn, Returned bool
 
 	InFlight bool

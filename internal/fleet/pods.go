@@ -78,6 +78,9 @@ func (f *Fleet) file(p *Pod, w way) {
 		} else if b.pods = filed(b.pods, p, w); !p.Ready {
 			b.unready = filed(b.unready, p, w)
 		}
+		if p.Terminating() && !p.Finished() {
+			b.terminating += int(w)
+		}
 		if f.broods[uid] = b; b.size() == 0 {
 			delete(f.broods, uid)
 		}

@@ -46,10 +46,10 @@ func (v *Values) Env() []string {
 	return env
 }
 
-// AttemptValues describes an attempt. The node is nil if it is gone.
+// AttemptValues describes an attempt, without a request ID. The node is nil if it is gone.
 func AttemptValues(spec api.NodeUpgradeSpec, from api.Facts, n *Node) Values {
 	v := Values{
-		Rollout: spec.Rollout, Node: spec.Node, RequestID: AttemptID(spec),
+		Rollout: spec.Rollout, Node: spec.Node,
 		Version: Headline(spec.Target, spec.Target), PreviousVersion: Headline(from, spec.Target),
 	}
 	if spec.Rollback != "" {
@@ -80,7 +80,7 @@ type Task struct {
 // TaskKey identifies tasks that never run side by side.
 type TaskKey struct {
 	Rollout types.UID
-	// Subject is a node's UID or an attempt's ID. It is empty for the whole rollout.
+	// Subject is a node's UID, or the stem of its hooks' request IDs. It is empty for the whole rollout.
 	Subject string
 	// Gate is empty for hooks.
 	Gate api.Name

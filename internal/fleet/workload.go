@@ -50,7 +50,8 @@ func (f *Fleet) RemoveController(uid types.UID) {
 type brood struct {
 	// pods are those that have not finished.
 	pods, unready []*Pod
-	finished      int
+	// terminating counts among the pods.
+	terminating, finished int
 }
 
 func (b brood) size() int { return len(b.pods) + b.finished }
@@ -87,6 +88,16 @@ func (f *Fleet) OwesPods() bool {
 		}
 	}
 	return false
+}
+
+// Shortfall is how many pods an owner has yet to make, if its terminating ones do not count.
+// One whose kind Refit does not know is taken to want as many as it has.
+func (f *Fleet) Shortfall(owner types.UID) int {
+	b := f.broods[owner]
+	if c, known := f.Controllers[owner]; known {
+		return c.Replicas - len(b.pods) + b.terminating
+	}
+	return b.terminating
 }
 
 // Workloads finds workloads by UID. It is good for one decision.

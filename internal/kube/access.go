@@ -54,7 +54,7 @@ func EnginePermissions() []Permission {
 		{Group: "coordination.k8s.io", Resource: "leases", Verbs: []string{"get", "update"}, Namespace: api.LeaseNamespace, Name: api.LeaseName},
 		{Group: own, Resource: "noderollouts", Verbs: []string{"get", "list", "watch", "patch"}},
 		{Group: own, Resource: "noderollouts/status", Verbs: []string{"patch"}},
-		{Group: own, Resource: "nodeupgrades", Verbs: []string{"list", "watch", "create", "update", "delete"}},
+		{Group: own, Resource: "nodeupgrades", Verbs: []string{"get", "list", "watch", "create", "update", "delete"}},
 	}
 }
 

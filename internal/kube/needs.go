@@ -8,6 +8,9 @@ import (
 	"refit.dev/refit/internal/fleet"
 )
 
+// RetirePermission is what it takes to delete the Node of a machine that is gone.
+func RetirePermission() Permission { return Permission{Resource: "nodes", Verbs: []string{"delete"}} }
+
 // PermissionsFor lists what these rollouts take besides EnginePermissions.
 func PermissionsFor(rollouts ...*api.NodeRollout) []Permission {
 	var all []Permission
@@ -23,7 +26,7 @@ func PermissionsFor(rollouts ...*api.NodeRollout) []Permission {
 	}
 	for _, r := range rollouts {
 		add(r.Spec.Drain.OnTimeout == api.TimeoutForce, Permission{Resource: "pods", Verbs: []string{"delete"}})
-		add(fleet.NewRollout(r).UsesProvider(), Permission{Resource: "nodes", Verbs: []string{"delete"}})
+		add(fleet.NewRollout(r).UsesProvider(), RetirePermission())
 		add(r.Spec.Drain.MakeBeforeBreak, Permission{Resource: "pods", Verbs: []string{"create"}})
 		add(r.Spec.Drain.MakeBeforeBreak, Permission{Group: "apps", Resource: "replicasets", Verbs: []string{"get"}})
 		if follow := r.Spec.Target.Follow; follow != nil && follow.ConfigMap != nil {

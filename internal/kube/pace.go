@@ -21,7 +21,7 @@ const (
 	regainEvery = 5 * time.Second
 )
 
-// ErrFenced is the error of a write that was not sent, because its engine may have been replaced.
+// ErrFenced is the error of a request that was not sent, because its engine may have been replaced.
 var ErrFenced = errors.New("not sent, because the Lease may have been lost")
 
 // pace is the one rate of all of a client's requests. When the server sheds load, all
@@ -88,7 +88,11 @@ type paced struct {
 }
 
 func (t paced) RoundTrip(request *http.Request) (*http.Response, error) {
-	err := t.pace.wait(request.Context())
+	var err error
+	// A view is stale while its watch waits.
+	if request.URL.Query().Get("watch") != "true" {
+		err = t.pace.wait(request.Context())
+	}
 	if err == nil && t.held != nil && request.Method != http.MethodGet && !t.held() {
 		err = ErrFenced
 	}

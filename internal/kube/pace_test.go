@@ -92,3 +92,15 @@ func TestAWriteThatWaitedIsNotSentWithoutTheLease(t *testing.T) {
 		}
 	})
 }
+
+func TestAWatchDoesNotQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		through, began := paced{next: &answering{HandlerFunc: func(http.ResponseWriter, *http.Request) {}}, pace: newPace(1)}, time.Now()
+		for range 20 {
+			response, err := through.RoundTrip(httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/api/v1/pods?watch=true", nil))
+			if err != nil || response.Body.Close() != nil || time.Since(began) > 0 {
+				t.Fatalf("after %s: %v", time.Since(began), err)
+			}
+		}
+	})
+}

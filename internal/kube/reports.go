@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"sync/atomic"
 	"time"
@@ -113,34 +112,20 @@ func (r *Reports) follow(ctx context.Context, options metav1.ListOptions, f Repo
 	}
 	f.Listed(list.Items)
 	options.ResourceVersion, options.AllowWatchBookmarks = list.ResourceVersion, true
+	open := func(ctx context.Context) (watch.Interface, error) { return r.Watch(ctx, options) }
 	for err == nil {
-		options.ResourceVersion, err = r.stream(ctx, options, f)
+		err = Stream(ctx, r.timeout, open, func(event watch.Event) error {
+			report, ok := event.Object.(*api.NodeReport)
+			if !ok {
+				return apierrors.FromObject(event.Object)
+			}
+			if options.ResourceVersion = report.ResourceVersion; event.Type == watch.Deleted {
+				f.Deleted(report.Name)
+			} else if event.Type != watch.Bookmark {
+				f.Stored(report)
+			}
+			return nil
+		})
 	}
 	return err
-}
-
-// stream watches until the server ends the watch, and returns how far it came.
-func (r *Reports) stream(ctx context.Context, options metav1.ListOptions, f ReportFollower) (string, error) {
-	began, version := time.Now(), options.ResourceVersion
-	w, err := r.Watch(ctx, options)
-	if err != nil {
-		return "", err
-	}
-	defer w.Stop()
-	for event := range w.ResultChan() {
-		report, ok := event.Object.(*api.NodeReport)
-		if !ok {
-			return "", apierrors.FromObject(event.Object)
-		}
-		if version = report.ResourceVersion; event.Type == watch.Deleted {
-			f.Deleted(report.Name)
-		} else if event.Type != watch.Bookmark {
-			f.Stored(report)
-		}
-	}
-	// client-go reports a connection that fails at once as a watch that has ended.
-	if time.Since(began) < time.Second {
-		return "", errors.New("the connection was closed")
-	}
-	return version, ctx.Err()
 }

@@ -13,7 +13,7 @@ import (
 const (
 	// bindingGrace lets a binding land that the scheduler made before it saw the cordon.
 	bindingGrace = time.Second
-	// returnGrace lets the successor of a pod that tolerates the cordon show up.
+	// returnGrace lets a successor show up that may get past the cordon.
 	returnGrace = 3 * time.Second
 	// recountFor is how long an uncached list of pods holds good.
 	recountFor = time.Second
@@ -120,8 +120,11 @@ func (a *attempt) empty(force bool) bool {
 func (a *attempt) readyToApply() bool {
 	grace := time.Duration(0)
 	for e := range a.evictions {
-		if e.MayReturn || e.Returned {
+		if e.MayReturn {
 			grace = returnGrace
+		} else if e.Returned {
+			// Another binding may be on its way.
+			grace = max(grace, bindingGrace)
 		}
 	}
 	pause := bindingGrace
@@ -131,7 +134,7 @@ func (a *attempt) readyToApply() bool {
 	if !a.clearFor(grace) || !a.after(pause) {
 		return false
 	}
-	if machine, ok := a.Fleet.MachineOf(a.Node); ok && !machine.Shielded && a.Claim.Purpose == "" {
+	if machine, ok := a.Fleet.MachineOf(a.Node); ok && a.Claim.Purpose == "" && (!machine.Shielded || a.Pending.InDoubt(machine.Object(), a.Clock)) {
 		a.wait(api.ReasonRemediationRisk, "the health check of machine "+machine.String()+" is not suspended yet", "If this lasts, let Refit patch Machines.")
 		return false
 	}

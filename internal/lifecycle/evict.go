@@ -2,7 +2,11 @@ package lifecycle
 
 import (
 	"fmt"
+	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
@@ -100,8 +104,8 @@ func (a *attempt) dislodge(t Tenant, force bool) *api.Wait {
 // takes note of one. An eviction that collides with such a write sleeps for half a second in the API server.
 func (w *World) contended(b *fleet.Budget) bool {
 	last, granted := w.Ledger.granted[b.NamespacedName]
-	unnoted := granted && (b.ResourceVersion == last.BudgetVersion || len(b.Disrupted) > 0)
-	return w.Ledger.busy[b.NamespacedName] || (unnoted && !w.Clock.Reached(last.At.Add(noteWithin)))
+	unnoted := granted && (b.ResourceVersion == last.version || len(b.Disrupted) > 0)
+	return w.Ledger.busy[b.NamespacedName] || (unnoted && !w.Clock.Reached(last.at.Add(noteWithin)))
 }
 
 // remove sends a removal if it is due.
@@ -114,8 +118,7 @@ func (a *attempt) remove(t Tenant, how fleet.Removal) {
 	e := fleet.Eviction{
 		Removal: how, Node: a.Node.UID, Workload: a.Fleet.WorkloadOf(p).UID, Tries: last.Tries + 1,
 		InFlight: true, Sent: a.Clock.Now, Answer: last.Answer, Message: last.Message, At: last.At,
-		MayReturn: p.ToleratesCordon(),
-		Returned:  p.Created.After(a.Claim.Baseline.NewestPod.Time),
+		MayReturn: a.mayReturn(p), Returned: a.cameLate(p),
 	}
 	if how == fleet.Evict && t.Budget != nil {
 		e.Budget, e.BudgetVersion = t.Budget.NamespacedName, t.Budget.ResourceVersion
@@ -198,9 +201,30 @@ func (a *attempt) evictions(yield func(fleet.Eviction) bool) {
 	}
 }
 
+// Evicting reports whether an eviction of a node's drain has had no answer yet.
+func (w *World) Evicting(node types.UID) bool {
+	return slices.ContainsFunc(w.Ledger.tried[node], func(pod types.UID) bool { return w.Pending.Evictions[pod].InFlight })
+}
+
+// cameLate reports whether the pod was not on the node when the drain began.
+func (a *attempt) cameLate(p *fleet.Pod) bool {
+	return p.Created.After(a.Claim.Baseline.NewestPod.Time)
+}
+
+// mayReturn reports whether the pod's successor may get past the cordon. A pod that came late suggests so,
+// unless it is its ReplicaSet's first and the default scheduler's: then its binding has only raced the cordon.
+func (a *attempt) mayReturn(p *fleet.Pod) bool {
+	controller, known := a.Fleet.Controllers[p.Owner.UID]
+	if p.ToleratesCordon() || controller.Node != "" {
+		return true
+	}
+	raced := known && p.Owner.Kind == "ReplicaSet" && p.Needs.Scheduler == corev1.DefaultSchedulerName
+	return a.cameLate(p) && (!raced || a.returns(p) > 0)
+}
+
 // returns counts the pods of p's workload that came after the cordon and were removed again.
 func (a *attempt) returns(p *fleet.Pod) int {
-	if !p.Created.After(a.Claim.Baseline.NewestPod.Time) {
+	if !a.cameLate(p) {
 		return 0
 	}
 	count, workload := 0, a.Fleet.WorkloadOf(p).UID

@@ -21,13 +21,16 @@ func Wear(face fleet.Face, claim api.Claim) fleet.Face { return Rewear(face, cla
 func Rewear(face fleet.Face, claim api.Claim, n *fleet.Node) fleet.Face {
 	face = clone(face)
 	switch {
-	case claim.Phase == api.UpgradeSettling:
+	case claim.Phase == api.UpgradeSettling, claim.Phase.Ended() && claim.Reopened:
 		face, claim.Changes = undo(face, claim.Changes), api.Changes{}
 	case !claim.Phase.Ended():
 		changes := &claim.Changes
-		// Whoever uncordons a node in mid-upgrade has given up their own cordon too.
-		changes.Cordon = changes.Cordon || !face.Unschedulable
-		face.Unschedulable = true
+		// A node that is only verified again has been given no slot, so it stays in service if it is.
+		if claim.Phase != api.UpgradeVerifying || claim.Applies > 0 {
+			// Whoever uncordons a node in mid-upgrade has given up their own cordon too.
+			changes.Cordon = changes.Cordon || !face.Unschedulable
+			face.Unschedulable = true
+		}
 		if _, excluded := face.Labels[corev1.LabelNodeExcludeBalancers]; !excluded || face.Labels[corev1.LabelNodeExcludeBalancers] == "false" {
 			changes.Labels = set(face.Labels, changes.Labels, corev1.LabelNodeExcludeBalancers)
 		}

@@ -73,7 +73,6 @@ func (w *World) readGate(r *fleet.Rollout, gate *api.Gate, n *fleet.Node, values
 	}
 	fresh := run.Tag != "" && !run.Started.Before(since)
 	if !run.Running && (!fresh || w.Clock.Reached(run.Ended.Add(interval))) {
-		values.RequestID = ""
 		w.Tasks = append(w.Tasks, fleet.Task{Key: key, Tag: tag, Gate: gate, Values: values, Timeout: timeout, Route: r.RouteTo(n)})
 	}
 	reading := GateReading{Name: gate.Name, Wait: &api.Wait{Reason: api.ReasonGate, Object: "gate " + string(gate.Name)}}

@@ -66,8 +66,8 @@ func (a *attempt) hooked(point api.HookPoint) bool {
 		return true
 	}
 	values := fleet.AttemptValues(a.Claim.NodeUpgradeSpec, a.Claim.From, a.Node)
-	// The number of an attempt comes again if its record is deleted, and the start of a claim does not.
-	run := a.RunHooks(a.Rollout, point, fmt.Sprint(values.RequestID, a.Claim.Started.UnixMicro()), values, a.Claim.Hooks)
+	values.RequestID = fleet.RequestID(a.Claim.NodeUpgradeSpec, "hook", fleet.Occasion(a.Claim.Started.Time))
+	run := a.RunHooks(a.Rollout, point, values.RequestID, values, a.Claim.Hooks)
 	if point == api.BeforeDrain && len(run.Done) > len(a.Claim.Hooks) {
 		a.Claim.Prepared = new(Stamp(a.Clock.Now))
 	}

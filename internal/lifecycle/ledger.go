@@ -1,6 +1,8 @@
 package lifecycle
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"refit.dev/refit/internal/fleet"
@@ -14,9 +16,11 @@ type Ledger struct {
 	spent map[budgetVersion]int
 	busy  map[types.NamespacedName]bool
 	// granted holds each budget's latest eviction that was accepted.
-	granted map[types.NamespacedName]fleet.Eviction
+	granted map[types.NamespacedName]grant
 	// down holds the pods that may read Ready although they stay on a node that restarts.
 	down map[types.UID]bool
+	// suspect holds those of them that only the failure of their node speaks against.
+	suspect map[types.UID]bool
 	// tried holds the pods of the pending evictions, by their node.
 	tried map[types.UID][]types.UID
 	fleet *fleet.Fleet
@@ -27,18 +31,27 @@ type budgetVersion struct {
 	version string
 }
 
+// grant is when an eviction was accepted, and its budget's version before that.
+type grant struct {
+	at      time.Time
+	version string
+}
+
 func newLedger(f *fleet.Fleet, pending *fleet.Pending) *Ledger {
+	budgets := min(len(pending.Evictions), len(f.Covers()))
 	l := &Ledger{
-		leaving: make(map[types.UID]bool, len(pending.Evictions)), spent: map[budgetVersion]int{}, busy: map[types.NamespacedName]bool{},
-		granted: map[types.NamespacedName]fleet.Eviction{}, down: map[types.UID]bool{}, tried: map[types.UID][]types.UID{}, fleet: f,
+		leaving: make(map[types.UID]bool, len(pending.Evictions)), spent: make(map[budgetVersion]int, budgets), busy: map[types.NamespacedName]bool{},
+		granted: make(map[types.NamespacedName]grant, budgets), down: map[types.UID]bool{}, suspect: map[types.UID]bool{},
+		tried: map[types.UID][]types.UID{}, fleet: f,
 	}
 	for pod, e := range pending.Evictions {
 		l.tried[e.Node] = append(l.tried[e.Node], pod)
 		l.charge(pod, e)
 	}
+	writes := pending.Open(fleet.NodeKind)
 	for _, n := range f.Nodes() {
 		// A claim counts from when it is sent.
-		if w := pending.Writes[fleet.Named(fleet.NodeKind, n.Name)]; w.InFlight && w.Node != nil && w.Node.Claim != nil {
+		if w := writes[n.Name]; w.InFlight && w.Node != nil && w.Node.Claim != nil {
 			n = w.Node
 		}
 		l.chargeStaying(n)
@@ -53,9 +66,10 @@ func (l *Ledger) charge(pod types.UID, e fleet.Eviction) {
 	l.leaving[pod] = true
 	if e.BudgetVersion != "" {
 		l.spent[budgetVersion{e.Budget, e.BudgetVersion}]++
-		l.busy[e.Budget] = l.busy[e.Budget] || e.InFlight
-		if !e.InFlight && e.At.After(l.granted[e.Budget].At) {
-			l.granted[e.Budget] = e
+		if e.InFlight {
+			l.busy[e.Budget] = true
+		} else if e.At.After(l.granted[e.Budget].at) {
+			l.granted[e.Budget] = grant{e.At, e.BudgetVersion}
 		}
 	}
 }
@@ -74,3 +88,6 @@ func (l *Ledger) Allowance(b *fleet.Budget) int {
 	}
 	return max(allowed, 0)
 }
+
+// CertainAllowance asks the pods too: a budget's status may be newer than an eviction's start, and yet not know of it.
+func (l *Ledger) CertainAllowance(b *fleet.Budget) int { return min(l.Allowance(b), l.Spare(b)) }

@@ -43,7 +43,7 @@ func (a *attempt) beginRestart() {
 	a.noteStaying()
 	a.enter(api.UpgradeRestarting)
 	a.Claim.Applies++
-	a.Claim.Applied, a.Apply, a.Wait = nil, true, nil
+	a.Claim.Applied, a.Claim.Reopened, a.Apply, a.Wait = nil, false, true, nil
 }
 
 func (a *attempt) restart() {

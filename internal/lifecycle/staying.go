@@ -1,7 +1,10 @@
 package lifecycle
 
 import (
+	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
@@ -37,16 +40,31 @@ func (l *Ledger) Stay(n *fleet.Node) {
 	for _, p := range l.fleet.PodsOn(n.Name) {
 		if stays(p) {
 			l.down[p.UID] = true
+			delete(l.suspect, p.UID)
 		}
 	}
+}
+
+// ForKept returns the world by which a node that is kept after a failure is restarted, to be read only. There the ready pods
+// of all such nodes count, or two of them would wait for each other.
+func (w *World) ForKept() *World {
+	world, ledger := *w, *w.Ledger
+	world.Ledger, ledger.down = &ledger, maps.Clone(ledger.down)
+	maps.DeleteFunc(ledger.down, func(pod types.UID, _ bool) bool { return ledger.suspect[pod] })
+	return &world
 }
 
 // chargeStaying charges a node's pods from its claim until they are ready in containers that started after the restart.
 func (l *Ledger) chargeStaying(n *fleet.Node) {
 	switch c := n.Claim; {
 	case c == nil || !c.PodsStay:
-	case c.Phase == api.UpgradeDraining || c.Phase == api.UpgradeRestarting || c.Phase == api.UpgradeVerifying || c.Quarantined:
+	case c.Phase == api.UpgradeDraining || c.Phase == api.UpgradeRestarting || c.Phase == api.UpgradeVerifying:
 		l.Stay(n)
+	case c.Quarantined && c.Phase.Ended():
+		l.Stay(n)
+		for _, p := range l.fleet.PodsOn(n.Name) {
+			l.suspect[p.UID] = n.Ready && (n.BootID == c.BootID || !unrenewed(p, c.Baseline))
+		}
 	case c.Applies > 0 && n.BootID != c.BootID:
 		for _, p := range l.fleet.PodsOn(n.Name) {
 			if unrenewed(p, c.Baseline) {
@@ -85,11 +103,15 @@ func (a *attempt) stillDown() *fleet.Pod {
 
 // overdrawn says which budget has lost a pod elsewhere since the node was claimed, so that the node's own cannot go down.
 func (a *attempt) overdrawn() *api.Wait {
-	if !a.Claim.PodsStay || a.Claim.Quarantined || (a.Rollout.Drain.OnTimeout == api.TimeoutForce && a.Late(a.Rollout, &a.Claim)) {
+	if !a.Claim.PodsStay || (a.Claim.Quarantined && !a.Node.Ready) || (a.Rollout.Drain.OnTimeout == api.TimeoutForce && a.Late(a.Rollout, &a.Claim)) {
 		return nil
 	}
+	ledger := a.Ledger
+	if a.Claim.Quarantined {
+		ledger = a.ForKept().Ledger
+	}
 	for _, t := range a.Stayers(a.Node) {
-		if t.Budget != nil && a.Ledger.Spare(t.Budget) < 0 {
+		if t.Budget != nil && ledger.Spare(t.Budget) < 0 {
 			return a.BudgetWait(t)
 		}
 	}

@@ -44,7 +44,7 @@ func OfUpgrade(before, after *api.NodeUpgrade) Report {
 	if cause.Message != "" {
 		verb += ": " + cause.Message
 	}
-	key, work := fleet.Digest(fleet.AttemptID(spec), string(line.Event)), describeWork(after)
+	key, work := fleet.Digest(fleet.AttemptID(spec), spec.Revision, string(line.Event)), describeWork(after)
 	if spec.NodeUID != "" {
 		report.Events = append(report.Events, Event{
 			On: Subject{Kind: KindNode, Name: spec.Node, UID: spec.NodeUID}, Key: key, Reason: line.Event, Warning: line.Warning,

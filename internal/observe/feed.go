@@ -13,15 +13,18 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/kube"
 )
 
 const (
 	// The pauses before a kind is listed again: after errors in a row, and where an optional one is absent.
 	maxRelistPause = 4 * time.Second
 	absentPause    = time.Minute
-	// startingFor is how long a refusal of what was allowed is put down to an API server that has yet to load its roles.
+	// startingFor is how long the refusal of a kind that was there is put down to an API server that has yet to load its roles and CRDs.
 	startingFor = 30 * time.Second
 )
+
+var errSilent = errors.New("the watch does not show what has changed")
 
 // feed follows one kind. An informer would do the same, but would not say when
 // its watch is down, and a decision must know that.
@@ -33,6 +36,9 @@ type feed struct {
 	// The rest belongs to the goroutine that calls Sync.
 	listed bool
 	fault  error
+	// opening is since when a watch has been asked for in vain. abandon ends the watch, so that the kind is listed again.
+	opening time.Time
+	abandon context.CancelCauseFunc
 	// version is how far the watch has come, and ahead holds what was learnt beyond that.
 	version string
 	ahead   map[types.NamespacedName]early
@@ -50,21 +56,30 @@ func newFeed(k kind, s source, v *View) *feed {
 
 // follow lists again after every fault, since a resumed watch does not say when it has caught up.
 func (f *feed) follow(ctx context.Context) {
-	var allowed time.Time
+	// served means that the kind was there, and refused is since when it has seemed not to be.
+	var served bool
+	var refused time.Time
 	for faults := 0; ctx.Err() == nil; faults++ {
+		round, abandon := context.WithCancelCause(ctx)
+		f.view.enqueue(func() { f.abandon = abandon })
 		began := time.Now()
-		version, err := f.relist(ctx)
+		version, err := f.relist(round)
 		for err == nil {
-			if version, err = f.stream(ctx, version); !apierrors.IsForbidden(err) {
-				allowed = time.Now()
+			if version, err = f.stream(round, version); !apierrors.IsForbidden(err) {
+				served, refused = true, time.Time{}
 			}
 		}
-		if time.Since(began) > time.Minute {
+		if abandon(nil); time.Since(began) > time.Minute {
 			faults = 0
 		}
+		if !f.excused(err) {
+			refused = time.Time{}
+		} else if refused.IsZero() {
+			refused = time.Now()
+		}
 		pause := fleet.Backoff(faults+1, 4*maxRelistPause) / 4
-		if f.excused(err) && (!apierrors.IsForbidden(err) || time.Since(allowed) > startingFor) {
-			pause = absentPause
+		if f.excused(err) && (!served || time.Since(refused) > startingFor) {
+			served, pause = false, absentPause
 			f.view.enqueue(func() { f.replace(nil, "") })
 		} else {
 			f.view.enqueue(func() { f.fault = err })
@@ -74,6 +89,25 @@ func (f *feed) follow(ctx context.Context) {
 		case <-time.After(pause):
 		}
 	}
+}
+
+// distrust gives up a watch that has failed to show something.
+func (f *feed) distrust() {
+	if f.listed && f.fault == nil && f.abandon != nil {
+		f.fault = errSilent
+		f.abandon(errSilent)
+	}
+}
+
+// lag is for how long the watch has not been open, or has not shown a write.
+func (f *feed) lag(now time.Time) (lag time.Duration) {
+	if !f.opening.IsZero() {
+		lag = now.Sub(f.opening)
+	}
+	for _, a := range f.ahead {
+		lag = max(lag, now.Sub(a.since))
+	}
+	return lag
 }
 
 func (k kind) excused(err error) bool {
@@ -96,28 +130,21 @@ func (f *feed) relist(ctx context.Context) (string, error) {
 
 // stream watches until the server ends the watch, and returns how far it came.
 func (f *feed) stream(ctx context.Context, version string) (string, error) {
-	began := time.Now()
-	w, err := f.watch(ctx, metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true, LabelSelector: f.selector})
-	if err != nil {
-		return "", err
-	}
-	defer w.Stop()
-	for event := range w.ResultChan() {
-		if event.Type == watch.Error {
-			return "", apierrors.FromObject(event.Object)
-		}
+	err := kube.Stream(ctx, f.timeout, func(ctx context.Context) (watch.Interface, error) {
+		began := time.Now()
+		f.view.enqueue(func() { f.opening = began })
+		defer f.view.enqueue(func() { f.opening = time.Time{} })
+		return f.watch(ctx, metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true, LabelSelector: f.selector})
+	}, func(event watch.Event) error {
 		it, ok := f.convert(event.Object)
 		if !ok {
-			return "", errors.New("the watch sent another kind")
+			return errors.New("the watch sent another kind")
 		}
 		version = it.version
 		f.view.enqueue(func() { f.observe(event.Type, it) })
-	}
-	// client-go reports a connection that fails at once as a watch that has ended.
-	if time.Since(began) < time.Second {
-		return "", errors.New("the connection was closed")
-	}
-	return version, ctx.Err()
+		return nil
+	})
+	return version, err
 }
 
 func (f *feed) observe(event watch.EventType, it item) {

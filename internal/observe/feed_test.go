@@ -72,14 +72,14 @@ func TestAWatchThatLagsOrFailsMakesTheViewStale(t *testing.T) {
 	v, f := nodeFeed(t)
 	now := time.Now()
 	v.Learn(nodeAt("11"), now)
-	if stale := v.Stale(now.Add(maxLag)); stale != "" {
+	if stale := v.Stale(now.Add(MaxLag)); stale != "" {
 		t.Fatal(stale)
 	}
-	if stale := v.Stale(now.Add(2 * maxLag)); !strings.Contains(stale, "nodes lags") {
+	if stale := v.Stale(now.Add(2 * MaxLag)); !strings.Contains(stale, "nodes lags") {
 		t.Fatalf("with a write that the watch never shows: %q", stale)
 	}
 	f.observe(watch.Added, itemAt(f, "11"))
-	if stale := v.Stale(now.Add(2 * maxLag)); stale != "" {
+	if stale := v.Stale(now.Add(2 * MaxLag)); stale != "" {
 		t.Fatal(stale)
 	}
 	f.fault = errors.New("connection refused")

@@ -4,18 +4,25 @@ package observe
 import (
 	"context"
 	"fmt"
+	"maps"
+	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
 )
 
-// maxLag is how long a watch may take to show a write that the server has confirmed.
-const maxLag = 5 * time.Second
+const (
+	// MaxLag is how long a watch may take to open, or to show what the server has said.
+	MaxLag = 5 * time.Second
+	// silentFor is the lag from which a list is taken to be the quicker way to catch up.
+	silentFor = 30 * time.Second
+)
 
 // View is a fleet that follows a cluster. Changes wait in a queue until Sync,
 // so that the one goroutine that uses the view sees a fleet that holds still.
@@ -90,6 +97,23 @@ func (v *View) Sync() {
 	for _, change := range queue {
 		change()
 	}
+	for _, f := range v.feeds {
+		if now := time.Now(); f.fault == nil && f.lag(now) > silentFor {
+			// The next list is newer than these, unless etcd has been restored: then no watch would ever show them.
+			maps.DeleteFunc(f.ahead, func(_ types.NamespacedName, a early) bool { return now.Sub(a.since) > silentFor })
+			f.distrust()
+		}
+	}
+}
+
+// Distrust has an object's kind listed again, because the server keeps saying that the object is not as the fleet shows it.
+func (v *View) Distrust(o fleet.Object) {
+	kind, _, _ := strings.Cut(string(o.Kind), "/")
+	for _, f := range v.feeds {
+		if strings.EqualFold(f.name, kind) && (f.namespace == "" || f.namespace == o.Namespace) {
+			f.distrust()
+		}
+	}
 }
 
 // Loading reports whether a first list is still on its way.
@@ -110,11 +134,8 @@ func (v *View) Stale(now time.Time) string {
 			return "cannot watch " + f.resource() + ": " + fleet.Text(f.fault.Error(), 300)
 		case !f.listed:
 			return f.resource() + " have not been listed yet"
-		}
-		for _, a := range f.ahead {
-			if now.Sub(a.since) > maxLag {
-				return "the watch of " + f.resource() + " lags behind"
-			}
+		case f.lag(now) > MaxLag:
+			return "the watch of " + f.resource() + " lags behind"
 		}
 	}
 	return ""

@@ -92,7 +92,7 @@ func (p *pass) reserve(m *member, d demand) (hope, *api.Wait) {
 				Remedy:  "Loosen the budget, or give those pods another node.",
 			}
 		}
-	case d.bound > 0 && d.bound > p.certainAllowance(b)-o.reserved:
+	case d.bound > 0 && d.bound > p.Ledger.CertainAllowance(b)-o.reserved:
 		if o.reserved > 0 {
 			return blocked, reserved(b)
 		}
@@ -104,20 +104,18 @@ func (p *pass) reserve(m *member, d demand) (hope, *api.Wait) {
 	return moving, nil
 }
 
-// certainAllowance asks the pods too: a budget's status may be newer than an eviction's start, and yet not know of it.
-func (p *pass) certainAllowance(b *fleet.Budget) int {
-	return min(p.Ledger.Allowance(b), p.Ledger.Spare(b))
-}
-
 // againstStaying says why the pods that stay on a member's node cannot all be down at once.
 func (p *pass) againstStaying(m *member) (hope, *api.Wait) {
-	stayers := p.Stayers(m.node.Node)
+	stayers, world, serves := p.Stayers(m.node.Node), p.World, true
+	if m.claim() != nil {
+		world, serves = p.ForKept(), m.node.Ready
+	}
 	for _, d := range demandsOf(stayers) {
 		switch b := d.budget; {
 		case d.pods > b.Capacity() && m.pool.Drain.OnTimeout == api.TimeoutForce:
 		case d.pods > b.Capacity():
 			return blocked, tooManyStay(d)
-		case d.pods > p.certainAllowance(b)-p.outlookOf(b).reserved && m.claim() == nil:
+		case serves && d.pods > world.Ledger.CertainAllowance(b)-p.outlookOf(b).reserved:
 			if p.stagnant(b) {
 				return blocked, p.BudgetWait(d.example)
 			}
@@ -125,7 +123,7 @@ func (p *pass) againstStaying(m *member) (hope, *api.Wait) {
 		}
 	}
 	for _, t := range stayers {
-		if wait := p.LastReplica(t, m.pool.roundStart, nil); wait != nil && m.claim() == nil {
+		if wait := world.LastReplica(t, m.pool.roundStart, nil); wait != nil && serves {
 			return blocked, wait
 		}
 	}

@@ -62,9 +62,29 @@ func (p *pass) advance(m *member) {
 	p.out.Removals = append(p.out.Removals, next.Removals...)
 }
 
+// delay says why a drained node must wait with its restart.
+func (p *pass) delay(m *member) *api.Wait {
+	c := m.node.Claim
+	if c.Phase != api.UpgradeDraining || c.Purpose != "" {
+		return nil
+	}
+	if m.node.ControlPlane() {
+		// The others may have changed since its turn came.
+		if _, wait := p.frail(m); wait != nil {
+			return wait
+		}
+	}
+	// Once the claim is gone, only a record that knows of the drain can tell that Refit has upgraded the node.
+	if u := p.Fleet.Upgrades[RecordName(c.NodeUpgradeSpec)]; u != nil && (occupies(u.Status.Phase) || u.Status.Phase.Ended()) {
+		return nil
+	}
+	// It has no remedy, so that the drain does not time out over it. A write that is refused is reported by itself.
+	return &api.Wait{Reason: api.ReasonApplying, Message: "the restart follows once the drain is on record"}
+}
+
 func (p *pass) restartStep(m *member) Step {
 	c := m.claim()
-	step := m.step(lifecycle.RestartStep(c.NodeUpgradeSpec), lifecycle.ApplyTag(c))
+	step := m.step(lifecycle.RestartStep(c.NodeUpgradeSpec), lifecycle.ApplyTag(c), fleet.Occasion(c.Started.Time))
 	if c.PodsStay {
 		var grace time.Duration
 		for _, t := range p.Stayers(m.node.Node) {
@@ -121,7 +141,7 @@ func (p *pass) placeDrains() {
 		m.tenants = p.Survey(m.pool.Rollout, m.node.Node, p.Fleet.PodsOn(m.node.Name))
 	}
 	for _, m := range p.draining {
-		if len(m.tenants) > 0 {
+		if slices.ContainsFunc(m.tenants, func(t lifecycle.Tenant) bool { return t.Fate == fleet.Evictable }) {
 			m.tenants, _ = p.place(p.room(), m)
 		}
 		for _, t := range m.tenants {
@@ -162,19 +182,19 @@ func (p *pass) newRoom(alsoClosed func(*node) bool, spare ...*fleet.Node) *place
 // unborn returns the leaving pods whose successors do not exist yet.
 func (p *pass) unborn() []*fleet.Pod {
 	var pods []*fleet.Pod
-	missing := map[types.UID]int{}
+	// unseen counts each owner's evictions that the fleet does not show yet.
+	unseen, taken := map[types.UID]int{}, map[types.UID]int{}
 	for _, m := range p.draining {
 		for _, t := range m.tenants {
-			if t.Fate != fleet.Leaving || t.Pod.Owner.UID == "" {
-				continue
+			if owner := t.Pod.Owner.UID; owner != "" && !t.Pod.Terminating() && p.Ledger.Leaving(t.Pod) {
+				unseen[owner]++
 			}
-			uid := p.Fleet.WorkloadOf(t.Pod).UID
-			if _, counted := missing[uid]; !counted {
-				workload := p.Workloads.Get(uid)
-				missing[uid] = workload.Replicas - count(workload.Pods, func(pod *fleet.Pod) bool { return !p.Ledger.Leaving(pod) })
-			}
-			if missing[uid] > 0 {
-				missing[uid]--
+		}
+	}
+	for _, m := range p.draining {
+		for _, t := range m.tenants {
+			if owner := t.Pod.Owner.UID; t.Fate == fleet.Leaving && owner != "" && taken[owner] < p.Fleet.Shortfall(owner)+unseen[owner] {
+				taken[owner]++
 				pods = append(pods, t.Pod)
 			}
 		}

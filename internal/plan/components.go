@@ -45,7 +45,7 @@ func (p *pass) passLingers(pl *pool, u *api.NodeUpgrade) bool {
 	}
 	run := p.Pending.Runs[fleet.RunKey{Rollout: pl.UID, Node: u.Spec.NodeUID, Step: api.StepControlPlane}]
 	_, timeout := pl.Script(api.StepControlPlane)
-	return run.Running != "" || (run.Tag != fleet.AttemptID(u.Spec) && !p.Clock.Reached(fleet.EnteredAt(u, api.UpgradeControlPlane).Add(timeout)))
+	return run.Running != "" || (run.Tag != passTag(u.Spec) && !p.Clock.Reached(fleet.EnteredAt(u, api.UpgradeControlPlane).Add(timeout)))
 }
 
 // lastPass is when the controlPlane step last succeeded on a node, as far as can be told, or zero.
@@ -84,7 +84,10 @@ func (p *pass) passed(pl *pool, n *node) bool {
 	return !slices.ContainsFunc(pods, func(pod *fleet.Pod) bool { return behind(pod.Component.Version) })
 }
 
-func (m *member) passTag() string { return fleet.AttemptID(m.attempt()) }
+// passTag goes by the revision and not by the record, so that a step is joined although its record was deleted while it ran.
+func passTag(spec api.NodeUpgradeSpec) string { return fleet.AttemptID(spec) + spec.Revision }
+
+func (m *member) passTag() string { return passTag(m.attempt()) }
 
 // collectPasses records the controlPlane steps that have ended.
 func (p *pass) collectPasses(pl *pool) {
@@ -124,8 +127,10 @@ func (p *pass) seePassThrough(m *member) {
 		return
 	}
 	first := !slices.ContainsFunc(p.controlPlane(), func(n *node) bool { return n != m.node && p.passed(pl, n) })
-	step := m.step(api.StepControlPlane, m.passTag())
-	step.Env, step.Resume = append(step.Env, "REFIT_FIRST="+strconv.FormatBool(first)), withdrawn
+	// A host that cannot be reached would pass for one on which an earlier engine's step has not started.
+	inherited := pl.OnHost() && run.Tag != m.passTag() && fleet.EnteredAt(stored, api.UpgradeControlPlane).Before(p.Pending.Engine.Since)
+	step := m.step(api.StepControlPlane, m.passTag(), stored.Spec.Revision)
+	step.Env, step.Resume = append(step.Env, "REFIT_FIRST="+strconv.FormatBool(first)), withdrawn || inherited
 	p.out.Steps = append(p.out.Steps, step)
 }
 

@@ -108,15 +108,6 @@ func (p *pass) indispensable(own *node, name fleet.ComponentName) (lacking *node
 	return lacking, since
 }
 
-// delay says why a drained control-plane node must wait with its restart: the others may have changed since its turn came.
-func (p *pass) delay(m *member) *api.Wait {
-	if c := m.node.Claim; c.Phase != api.UpgradeDraining || c.Purpose != "" || !m.node.ControlPlane() {
-		return nil
-	}
-	_, wait := p.frail(m)
-	return wait
-}
-
 // aheadOfServer says which API server is older than the kubelet that a member would get. A control-plane
 // node that has no pass of its own for its components brings its API server along.
 func (p *pass) aheadOfServer(m *member) (hope, *api.Wait) {

@@ -10,6 +10,7 @@ import (
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/plan"
 )
 
 func TestKubeadmMakesTwoPassesBeforeAnyWorker(t *testing.T) {
@@ -215,4 +216,21 @@ func TestARollbackTakesTheWorkersBackFirst(t *testing.T) {
 	if w.untilPhase("pool", api.RolloutRolledBack); len(w.cordoned) != 3 || w.cordoned[2] != "n00" {
 		t.Errorf("the order was %v", w.cordoned)
 	}
+}
+
+func TestANewEngineAsksTheHostAboutAPassBeforeItStartsOne(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.masters("n00")
+	w.addRollout("pool", 1, func(r *api.NodeRollout) { kubeadm(r); r.Spec.InPlace.Transport = api.TransportSSH })
+	for _, resumes := range []bool{false, true} {
+		w.until("the step is sent", func() bool {
+			return slices.ContainsFunc(w.last.Steps, func(s plan.Step) bool { return s.Name == api.StepControlPlane })
+		})
+		if step := w.last.Steps[len(w.last.Steps)-1]; step.Resume != resumes {
+			t.Errorf("the step is %+v", step)
+		}
+		w.crash()
+		w.last = plan.Decision{}
+	}
+	w.untilPhase("pool", api.RolloutComplete)
 }

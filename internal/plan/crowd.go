@@ -94,7 +94,7 @@ func (p *pass) crowdTest(pl *pool) (test func(*member) *api.Wait, turns int) {
 	cluster, drains, inCluster := p.concurrencyWaits()
 	return func(m *member) *api.Wait {
 		switch {
-		case m.back != nil && m.claim() != nil:
+		case m.finishesTurn():
 			return nil
 		case m.swap() != nil:
 			return drains

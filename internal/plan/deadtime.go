@@ -55,8 +55,11 @@ func (pl *pool) deadTime() *api.DeadTime {
 
 // deadTimeWarnings names the limits that the longest dead times come near.
 func (p *pass) deadTimeWarnings(pl *pool, dead *api.DeadTime) (warnings []api.WaitGroup) {
+	if dead == nil {
+		return nil
+	}
 	grace := monitorGrace(p.Pending.Engine.Server)
-	near := func(limit time.Duration) bool { return dead != nil && dead.P99.Duration*100 >= limit*nearPercent }
+	near := func(limit time.Duration) bool { return dead.P99.Duration*100 >= limit*nearPercent }
 	warn := func(object, limit, remedy string) {
 		warnings = append(warnings, api.WaitGroup{Wait: api.Wait{Reason: api.ReasonDeadTime, Object: object, Remedy: remedy,
 			Message: fmt.Sprintf("restarting nodes are silent for up to %s, and %s", dead.P99.Duration, limit)}})

@@ -106,6 +106,15 @@ type LeaseWrite struct {
 	Delete bool
 }
 
+// Sent notes that the write is being sent, and returns its object.
+func (w LeaseWrite) Sent(pending *fleet.Pending) fleet.Object {
+	name := types.NamespacedName{Namespace: w.Lease.Namespace, Name: w.Lease.Name}
+	if w.Lease.Spec.HolderIdentity == nil {
+		pending.Releases[name] = w.Lease.ResourceVersion
+	}
+	return fleet.Object{Kind: fleet.LeaseKind, NamespacedName: name}
+}
+
 // WebhookWrite changes the failure policies of a configuration, on condition that it has not changed.
 type WebhookWrite struct {
 	Set *fleet.WebhookSet

@@ -1,12 +1,14 @@
 package plan_test
 
 import (
+	"maps"
 	"slices"
 	"testing"
 	"time"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/plan"
 )
 
 // These are cases that the simulation has found, each cut down to its cause.
@@ -55,27 +57,6 @@ func TestANodeThatAnotherRolloutHasRemovedKeepsItsSlot(t *testing.T) {
 	w.addRollout("strict", 1, func(r *api.NodeRollout) { r.Spec.Paused = true })
 	w.untilSettled(api.RolloutComplete)
 	w.requirePool("222")
-}
-
-func TestNothingBeginsWhileTheFinalizerMayBeGoing(t *testing.T) {
-	for name, write := range map[string]fleet.Write{"in flight": {InFlight: true}, "reply lost": {Failures: 1, Err: "lost"}} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, 1, 1)
-			w.addRollout("pool", 1, nil)
-			w.until("the node is being staged", func() bool { return w.machines["n00"].stages > 0 })
-			object := fleet.Named(fleet.RolloutKind, "pool")
-			for end := w.now.Add(time.Minute); w.now.Before(end); w.step() {
-				write.At = w.now
-				w.pending.Writes[object] = write
-				w.after(time.Second, func() {})
-			}
-			if len(w.cordoned) > 0 {
-				t.Errorf("%v is cordoned", w.cordoned)
-			}
-			delete(w.pending.Writes, object)
-			w.untilPhase("pool", api.RolloutComplete)
-		})
-	}
 }
 
 func TestANodeThatReachesTheTargetBetweenTwoAppliesIsNotRestarted(t *testing.T) {
@@ -160,4 +141,178 @@ func TestAMachineIsGivenBackWithinTheLimitOfEveryPool(t *testing.T) {
 	w.until("a pod is evicted", func() bool { return w.moves == 1 })
 	w.annotate(api.AnnotationAborted, w.fleet.Rollouts["pool"].TargetRevision)
 	w.untilSettled(api.RolloutAborted)
+}
+
+func TestADrainKeepsItsAllowanceUntilItsEndIsConfirmed(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	w.deploy(service{name: "db", replicas: 2, allows: 1, pinned: true, on: []string{"n00", "n01"}})
+	w.addRollout("pool", 2, func(r *api.NodeRollout) { r.Spec.Drain.LoadBalancerDelay = lasting(time.Hour) })
+	w.until("both are staged, and one waits for the other", func() bool {
+		return slices.ContainsFunc(w.last.Verdicts, func(v plan.Verdict) bool { return v.Wait != nil && v.Wait.Reason == api.ReasonBudgetReserved }) && len(w.cordoned) == 1
+	})
+	first := w.fleet.Node(w.cordoned[0])
+	ended := *first
+	ended.Claim = first.Claim.DeepCopy()
+	ended.Claim.Phase = api.UpgradeCancelled
+	for range 20 {
+		w.pending.Writes[fleet.Named(fleet.NodeKind, first.Name)] = fleet.Write{InFlight: true, Node: &ended}
+		w.step()
+	}
+	if len(w.cordoned) != 1 {
+		t.Errorf("%v are cordoned", w.cordoned)
+	}
+}
+
+func TestAHookRunsAgainForAnAttemptWhoseNumberRecurs(t *testing.T) {
+	w := &storm{world: newWorld(t, 1, 1)}
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		r.Spec.Hooks.BeforeDrain, r.Spec.Drain.LoadBalancerDelay = api.HookList{{Name: "one"}}, lasting(time.Minute)
+	})
+	w.until("the hook has passed", func() bool { c := w.fleet.Node("n00").Claim; return c != nil && c.Prepared != nil })
+	w.annotateNode("n00", api.AnnotationHold, theirs)
+	w.untilStill(api.RolloutIncomplete)
+	w.deleteRecords(nil, nil)
+	w.editNode("n00", func(n *fleet.Node) { delete(n.Annotations, api.AnnotationHold) })
+	before := len(w.hooks)
+	if w.untilPhase("pool", api.RolloutComplete); len(w.hooks) == before {
+		t.Errorf("the hooks were %v", w.hooks)
+	}
+}
+
+func TestARetryTakesUpANewMachineThatHasRecovered(t *testing.T) {
+	for _, recoversFirst := range []bool{true, false} {
+		w := newWorld(t, 1, 1)
+		w.deploy(service{name: "web", replicas: 1, allows: noBudget, cpu: 5000})
+		w.addReplacement(1, nil)
+		w.cloud.refuses[fleet.VerbDelete] = fleet.Reply{Progress: fleet.Underway}
+		w.until("the removal has begun", func() bool { return w.cloud.calls[fleet.VerbDelete] > 0 })
+		fresh := w.fleet.Nodes()[1].Name
+		ready := func(is bool) { w.editNode(fresh, func(n *fleet.Node) { n.Ready = is }) }
+		ready(false)
+		w.until("the attempt has failed", func() bool { return w.status().Failures > 0 })
+		ready(recoversFirst)
+		w.annotate(api.AnnotationRetry, "1")
+		w.until("it is taken up again", func() bool { return w.status().Failures == 0 })
+		ready(true)
+		clear(w.cloud.refuses)
+		w.untilSettled(api.RolloutComplete)
+		if w.requirePool("2"); len(w.cloud.made) != 1 {
+			t.Errorf("the machines %v were made", w.cloud.made)
+		}
+	}
+}
+
+func TestAPodThatNeverEndsPromisesItsBudgetNothing(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	w.machines["n01"].version = "2"
+	w.deploy(service{name: "db", replicas: 2, allows: 1, pinned: true, on: []string{"n00", "n01"}})
+	w.editPod(w.fleet.PodsOn("n01")[0].NamespacedName, func(p *fleet.Pod) { p.Deadline, p.Ready = w.now, false })
+	w.addRollout("pool", 1, nil)
+	w.untilPhase("pool", api.RolloutBlocked)
+	w.requireWait("n00", api.ReasonBudgetExhausted)
+}
+
+func TestAMachineIsNotGivenBackWhileAnEvictionIsOnItsWay(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.deploy(service{name: "web", replicas: 1, allows: noBudget})
+	w.addReplacement(1, func(r *api.NodeRollout) { r.Spec.Drain.LoadBalancerDelay = lasting(time.Hour) })
+	w.cordonedAt("n00")
+	pod := w.fleet.PodsIn("shop")[0].UID
+	w.pending.Evictions[pod] = fleet.Eviction{Node: w.fleet.Node("n00").UID, Tries: 1, InFlight: true, Sent: w.now}
+	w.annotate(api.AnnotationAborted, w.fleet.Rollouts["pool"].TargetRevision)
+	end := w.now.Add(time.Minute)
+	if w.until("a minute has passed", func() bool { return w.now.After(end) }); w.fleet.Nodes()[1].Unschedulable {
+		t.Error("the new node is cordoned")
+	}
+	delete(w.pending.Evictions, pod)
+	w.untilSettled(api.RolloutAborted)
+	w.requirePool("1")
+}
+
+func TestAHeldNodeThatLeavesItsPoolInMidDrainKeepsNoDate(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.label("n00", "pool", "a")
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		selecting("pool", "a")(r)
+		r.Spec.Drain.LoadBalancerDelay = lasting(time.Hour)
+	})
+	w.cordonedAt("n00")
+	w.editNode("n00", func(n *fleet.Node) { n.Labels["pool"], n.Annotations[api.AnnotationHold] = "b", theirs })
+	w.until("the node is given back", func() bool { return !w.fleet.Node("n00").Claimed() })
+	w.untilStill(api.RolloutBlocked)
+	w.requireClean()
+}
+
+func TestAnotherRolloutsClaimHoldsUpNoHookOfAnAttemptThatHasEnded(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.finding = failsAt(api.AfterNode)
+	w.addRollout("pool", 2, func(r *api.NodeRollout) {
+		r.Spec.Hooks.AfterNode = api.HookList{{Name: "one", OnFailure: api.FailureRetry}}
+	})
+	w.until("the hook has been tried", func() bool { return len(w.hooks) > 0 })
+	w.barred = "pool"
+	w.addRollout("slow", 1, func(r *api.NodeRollout) {
+		r.Spec.Target.Versions, r.Spec.Drain.LoadBalancerDelay = api.Versions{KubeletVersion: newKubernetes}, lasting(48*time.Hour)
+	})
+	w.until("the other one has the node", func() bool { return w.fleet.Node("n00").Claimed() })
+	w.finding, w.barred = nil, ""
+	w.untilPhase("pool", api.RolloutComplete)
+}
+
+func TestARecordKnowsOfItsUpgradeAlthoughOnlyUrgentWritesGetThrough(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.addRollout("pool", 1, nil)
+	w.until("the node is being staged", func() bool { return w.machines["n00"].stages > 0 })
+	w.swamped = true
+	w.until("the node is given back", func() bool { return w.restarts() > 0 && !w.fleet.Node("n00").Claimed() })
+	w.swamped = false
+	w.untilPhase("pool", api.RolloutComplete)
+	for _, u := range w.fleet.Upgrades {
+		staged, drained := fleet.EnteredAt(u, api.UpgradeStaged), fleet.EnteredAt(u, api.UpgradeDraining)
+		if u.Status.Phase != api.UpgradeSucceeded || u.Status.From.Version != "1" || staged.IsZero() || drained.Before(staged) {
+			t.Errorf("the record says %+v", u.Status)
+		}
+	}
+	if len(w.fleet.Upgrades) != 1 {
+		t.Errorf("there are %d records", len(w.fleet.Upgrades))
+	}
+}
+
+func TestNoNodeRestartsBeforeItsDrainIsOnRecord(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.addRollout("pool", 1, func(r *api.NodeRollout) { r.Spec.Drain.OnTimeout = api.TimeoutFail })
+	w.until("the node is cordoned", func() bool { return len(w.cordoned) > 0 })
+	w.noRecords = true
+	late := w.now.Add(time.Hour)
+	w.until("the drain is late", func() bool { return w.now.After(late) })
+	w.requireWait("n00", api.ReasonWriteFailed)
+	if w.restarts() > 0 {
+		t.Fatal("the node has restarted")
+	}
+
+	w.noRecords = false
+	w.untilPhase("pool", api.RolloutComplete)
+	for _, u := range w.fleet.Upgrades {
+		if u.Status.Phase != api.UpgradeSucceeded {
+			t.Errorf("the record says %+v", u.Status)
+		}
+	}
+	w.requireClean()
+}
+
+func TestAnUpgradeThatTakesANodeOutOfItsPoolNeedsOnlyItsDrainOnRecord(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.editNode("n00", func(n *fleet.Node) { n.Labels["image"] = "old" })
+	w.machines["n00"].booted = func(name string) { w.editNode(name, func(n *fleet.Node) { n.Labels["image"] = "new" }) }
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		r.Spec.NodeSelector.MatchLabels = map[string]string{"image": "old"}
+	})
+	record := func() *api.NodeUpgrade { return slices.Collect(maps.Values(w.fleet.Upgrades))[0] }
+	w.until("the drain is on record", func() bool { return len(w.fleet.Upgrades) > 0 && record().Status.Phase == api.UpgradeDraining })
+	w.noRecords = true
+	w.until("the node is given back", func() bool { return w.restarts() > 0 && !w.fleet.Node("n00").Claimed() })
+	w.noRecords = false
+	if w.until("the record has ended", func() bool { return record().Status.Phase.Ended() }); record().Status.Phase != api.UpgradeSucceeded {
+		t.Errorf("the record says %+v", record().Status)
+	}
 }

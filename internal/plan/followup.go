@@ -27,6 +27,11 @@ func (pl *pool) noteDrain(u *api.NodeUpgrade, c *api.Claim) {
 	}
 }
 
+// owesHooks reports whether this engine has yet to run the hooks afterNode of an attempt, which may be nil.
+func (pl *pool) owesHooks(u *api.NodeUpgrade) bool {
+	return u != nil && u.Status.AfterNodeDue && pl.executes && !pl.Deleting()
+}
+
 // followUp does what comes after an attempt's end: it waits for the successors of the node's pods, and runs the hooks.
 func (p *pass) followUp(pl *pool) {
 	if !pl.executes || pl.Deleting() {
@@ -153,10 +158,14 @@ func (p *pass) afterNode(pl *pool, u *api.NodeUpgrade) deferral {
 		}
 	}
 	about := deferral{moving, &api.Wait{Reason: api.ReasonHook, Message: "the hooks afterNode are running"}}
-	if stored := p.Fleet.Upgrades[u.Name]; stored == nil || !stored.Status.Phase.Ended() || (n != nil && n.Claim != nil && !n.Claim.Quarantined && n.Claim.Attempt == u.Spec.Attempt) {
+	stored := p.Fleet.Upgrades[u.Name]
+	if stored == nil || !stored.Status.Phase.Ended() || (n != nil && n.Claim != nil && !n.Claim.Quarantined && keyOf(n.Claim.NodeUpgradeSpec) == keyOf(u.Spec)) {
 		// They run when the node has been given back.
 		return about
 	}
+	// A record that is made anew from its claim has the same end.
+	ended := fleet.EnteredAt(stored, api.UpgradeSucceeded, api.UpgradeFailed, api.UpgradeSkipped, api.UpgradeCancelled)
+	values.RequestID = fleet.RequestID(u.Spec, "after", fleet.Occasion(ended))
 	run := p.RunHooks(pl.Rollout, api.AfterNode, values.RequestID, values, u.Status.Hooks)
 	if len(run.Done) > len(u.Status.Hooks) || run.Wait == nil || run.Failed {
 		u = p.amend(pl, u)

@@ -31,18 +31,34 @@ type outlook struct {
 	queued, reserved int
 	// outdated is how many of its pods are on nodes that have yet to start.
 	outdated int
-	// stuck means that it allows nothing, and that nothing suggests this will change.
-	stuck bool
 	// homed means that its pods come back to their own nodes, going by the first of them.
 	homed bool
+
+	// The rest is known once gauged is set.
+	gauged    bool
+	allowance int
+	// stuck means that it allows nothing, and that nothing suggests this will change. shut includes one that never could.
+	stuck, shut bool
 }
 
 func (p *pass) outlookOf(b *fleet.Budget) *outlook { return p.outlookAt(p.Fleet.CoverOf(b)) }
 
 func (p *pass) outlookAt(id fleet.CoverID) *outlook {
-	o := &p.outlooks[id]
+	o := p.gauge(id)
 	if o.budget == nil {
 		p.lookOut(o, &p.Fleet.Covers()[id])
+	}
+	return o
+}
+
+// gauge finds out only whether a budget is shut, which every decision asks of most budgets.
+func (p *pass) gauge(id fleet.CoverID) *outlook {
+	o := &p.outlooks[id]
+	if !o.gauged {
+		b := p.Fleet.Covers()[id].Budget
+		o.gauged, o.allowance = true, p.Ledger.Allowance(b)
+		o.stuck = o.allowance == 0 && p.stagnant(b)
+		o.shut = o.stuck || b.Capacity() == 0
 	}
 	return o
 }
@@ -51,9 +67,7 @@ func (p *pass) lookOut(o *outlook, cover *fleet.Cover) {
 	b := cover.Budget
 	o.budget, o.recovery = b, recoveryOf(cover.Startups)
 	o.homed = len(cover.Pods) > 0 && p.Fleet.HasLocalVolume(cover.Pods[0])
-	allowance := p.Ledger.Allowance(b)
-	o.stuck = allowance == 0 && p.stagnant(b)
-	o.grants = make([]time.Duration, allowance, max(b.Capacity(), allowance))
+	o.grants = make([]time.Duration, o.allowance, max(b.Capacity(), o.allowance))
 	for _, pod := range cover.Unready {
 		if age := p.Clock.Now.Sub(pod.Changed); !p.Ledger.Leaving(pod) {
 			// One that is late is expected to be later still.
@@ -72,12 +86,16 @@ func (p *pass) stagnant(b *fleet.Budget) bool {
 	cover := &p.Fleet.Covers()[p.Fleet.CoverOf(b)]
 	quiet := max(stuckAfter*recoveryOf(cover.Startups), stuckAtLeast)
 	return !slices.ContainsFunc(cover.Pods, func(pod *fleet.Pod) bool {
-		return !pod.Finished() && (p.Ledger.Leaving(pod) || !p.Clock.Reached(pod.Changed.Add(quiet)))
+		switch {
+		case pod.Finished():
+			return false
+		case pod.Terminating():
+			// On a node that is dead it never ends.
+			return !p.Clock.Reached(pod.Deadline.Add(quiet))
+		}
+		return p.Ledger.Leaving(pod) || !p.Clock.Reached(pod.Changed.Add(quiet))
 	})
 }
-
-// shut reports whether the budget is not expected to allow anything.
-func (o *outlook) shut() bool { return len(o.grants) == 0 || o.stuck }
 
 func (o *outlook) charge(t lifecycle.Tenant) {
 	if t.Spends() {

@@ -2,19 +2,14 @@ package plan
 
 import (
 	"slices"
-	"time"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 )
 
-// guardDoubt is how long the watch gets to show whether a write of the finalizer that failed was stored after all.
-const guardDoubt = 5 * time.Second
-
-// guarded reports whether the pool's finalizer can be relied on: a write that is on its way, or whose reply was lost, may take it off.
+// guarded reports whether the pool's finalizer can be relied on.
 func (p *pass) guarded(pl *pool) bool {
-	w := p.Pending.Writes[fleet.Named(fleet.RolloutKind, pl.Name)]
-	return pl.Guarded() && !w.InFlight && (w.Failures == 0 || p.Clock.Reached(w.At.Add(guardDoubt)))
+	return pl.Guarded() && !p.Pending.InDoubt(fleet.Named(fleet.RolloutKind, pl.Name), p.Clock)
 }
 
 // guardPools keeps the finalizer on a rollout for exactly as long as deleting

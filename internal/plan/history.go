@@ -29,12 +29,13 @@ func (p *pass) indexHistory() {
 			pl.roundStart = began[0].At.Time
 		}
 	}
+	writes := p.Pending.Open(fleet.UpgradeKind)
 	for name, u := range p.Fleet.Upgrades {
-		if p.Pending.Writes[fleet.Named(fleet.UpgradeKind, name)].Upgrade == nil {
+		if writes[name].Upgrade == nil {
 			add(u)
 		}
 	}
-	for _, w := range p.Pending.Writes {
+	for _, w := range writes {
 		if w.Upgrade != nil {
 			add(w.Upgrade)
 		}

@@ -27,7 +27,9 @@ func (p *pass) keepAnnotations() {
 		}
 		_, own := n.face.Annotations[api.AnnotationHold]
 		_, dated := n.face.Annotations[api.AnnotationHoldSince]
-		held := slices.ContainsFunc(n.members, func(m *member) bool { return m.hold != nil && m.standing >= fleet.Behind && !m.pool.Aborted() })
+		held := slices.ContainsFunc(n.members, func(m *member) bool {
+			return m.selected && m.hold != nil && m.standing >= fleet.Behind && !m.pool.Aborted()
+		})
 		unsure := slices.ContainsFunc(n.members, func(m *member) bool { return m.standing == fleet.Unread && !m.pool.Aborted() })
 		if held && !dated {
 			n.face.Annotations = maps.Collect(maps.All(n.face.Annotations))

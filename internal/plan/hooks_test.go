@@ -90,3 +90,42 @@ func TestAHookCanBeRetriedForLongerThanTheDrainMayTake(t *testing.T) {
 	w.finding = nil
 	w.untilStill(api.RolloutComplete)
 }
+
+func TestAnotherRolloutWaitsForTheHooksAfterANode(t *testing.T) {
+	second := func(w *world) {
+		w.addRollout("pool", 1, func(r *api.NodeRollout) { r.Spec.InPlace.Steps.Rollback = "rollback" })
+	}
+	for name, c := range map[string]struct {
+		before, after func(*world)
+		ends          api.RolloutPhase
+	}{
+		"to upgrade it":             {after: second, ends: api.RolloutComplete},
+		"when it has left the pool": {after: func(w *world) { w.label("n00", "image", "new"); second(w) }, ends: api.RolloutComplete},
+		"to roll it back": {
+			before: func(w *world) { second(w); w.untilStill(api.RolloutComplete) },
+			after:  func(w *world) { w.annotate(api.AnnotationRolledBack, w.fleet.Rollouts["pool"].Refusable()) },
+			ends:   api.RolloutRolledBack,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 1, 1)
+			if w.label("n00", "image", "old"); c.before != nil {
+				c.before(w)
+			}
+			w.finding = failsAt(api.AfterNode)
+			w.addRollout("first", 2, func(r *api.NodeRollout) {
+				hooked(api.FailureRetry)(r)
+				r.Spec.NodeSelector.MatchLabels, r.Spec.Target.Versions = map[string]string{"image": "old"}, api.Versions{KubeletVersion: newKubernetes}
+			})
+			w.until("its hook keeps failing", func() bool { return slices.Contains(w.hooks, "afterNode n00 Succeeded") })
+			turns := len(w.cordoned)
+			c.after(w)
+			w.untilStill(api.RolloutProgressing)
+			if len(w.cordoned) != turns || !waitsFor(w.fleet.Rollouts["pool"], api.ReasonOtherRollout) {
+				t.Fatalf("after the cordons %v, the rollout waits for %+v", w.cordoned, w.status().Waits)
+			}
+			w.finding = nil
+			w.untilStill(c.ends)
+		})
+	}
+}

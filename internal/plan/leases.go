@@ -69,9 +69,11 @@ func (p *pass) takeLeases(m *member) bool {
 	return !slices.ContainsFunc(p.leaseNames(m.node), func(name types.NamespacedName) bool { return !p.holdsWell(name) })
 }
 
+// holdsWell does not trust a Lease whose release has been sent, whatever came of that: a new write must take it again.
 func (p *pass) holdsWell(name types.NamespacedName) bool {
 	l := p.Fleet.Leases[name]
-	return l.Ours() && !p.Clock.Reached(l.Until.Add(-leaseFor/2))
+	version, released := p.Pending.Releases[name]
+	return l.Ours() && (!released || version != l.ResourceVersion) && !p.Clock.Reached(l.Until.Add(-leaseFor/2))
 }
 
 // tenure returns the member for which the node's Leases are to be held, if there is one.
@@ -87,7 +89,7 @@ func (n *node) tenure() *member {
 		return n.swap.old
 	}
 	for _, m := range n.members {
-		if u := m.latest(); u != nil && u.Status.AfterNodeDue && m.pool.executes && !m.pool.Deleting() {
+		if m.pool.owesHooks(m.latest()) {
 			return m
 		}
 	}

@@ -41,7 +41,7 @@ func (p *pass) needed(pl *pool) keepSet {
 				keep.add(u)
 			}
 		}
-		// The latest gives the next attempt its number, from which the IDs of its requests follow.
+		// The latest gives the next attempt its number.
 		// That of a node that is gone goes last, or an earlier one would seem to be how things ended.
 		if n != nil || uid == "" || len(attempts) > 1 {
 			keep.add(attempts[len(attempts)-1], pl.last(uid))

@@ -40,7 +40,7 @@ func (p *pass) rankOf(m *member) rank {
 	r, tenants := rankOrdinary, m.glance.Others
 	for _, share := range m.glance.Shares {
 		// Only a budget that is shut makes a plain pod worth a look.
-		if share.Plain > 0 && p.outlookAt(share.Cover).shut() {
+		if share.Plain > 0 && p.gauge(share.Cover).shut {
 			tenants = p.tenantsOf(m)
 		}
 	}
@@ -75,7 +75,7 @@ func (p *pass) tenantRank(t lifecycle.Tenant) rank {
 		return rankOrdinary
 	case t.Budget.Capacity() == 0 && p.Manager(t) == "":
 		return rankHopeless
-	case p.outlookOf(t.Budget).shut():
+	case p.gauge(p.Fleet.CoverOf(t.Budget)).shut:
 		return rankUncertain
 	}
 	return rankOrdinary
@@ -99,7 +99,7 @@ func (p *pass) priorityOf(m *member, place int) priority {
 	f := p.forecast(m)
 	// One that has given up its slot must not take it back by its request, or by the Lease that is left of its turn.
 	yielded := m.rank == rankTimedOut
-	return priority{m, m.swap() != nil, m.node.holdsLease && !yielded, m.ordinary() || yielded, m.node.Available(), f.loss() - f.chain/chainWeight, m.glance.Size(), place, p.charges}
+	return priority{m, m.swap() != nil, m.node.holdsLease && !yielded, m.ordinary() || yielded, m.node.Available() || m.node.reopened(), f.loss() - f.chain/chainWeight, m.glance.Size(), place, p.charges}
 }
 
 func comparePriorities(a, b *priority) int {

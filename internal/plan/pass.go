@@ -52,9 +52,9 @@ func newPass(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *pass {
 		p.indexSwaps(pl)
 	}
 	// Decisions go over all nodes many times, which is quicker when they lie in a row.
-	nodes := make([]node, len(f.Nodes()))
+	nodes, writes := make([]node, len(f.Nodes())), pending.Open(fleet.NodeKind)
 	for i, n := range f.Nodes() {
-		p.addNode(&nodes[i], n)
+		p.addNode(&nodes[i], n, writes[n.Name])
 	}
 	for _, pl := range p.pools {
 		pl.size = count(pl.swaps, (*swap).vacant) + count(pl.members, func(m *member) bool {
@@ -68,9 +68,9 @@ func newPass(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *pass {
 	return p
 }
 
-func (p *pass) addNode(n *node, seen *fleet.Node) {
-	w := p.Pending.Writes[fleet.Named(fleet.NodeKind, seen.Name)]
-	// A claim counts from when it is sent until its release is confirmed.
+func (p *pass) addNode(n *node, seen *fleet.Node, w fleet.Write) {
+	// A claim counts from when it is sent until its release is confirmed, and so does a drain until its end is.
+	drains := seen.Claim != nil && seen.Claim.Phase == api.UpgradeDraining
 	if w.InFlight && w.Node != nil && w.Node.UID == seen.UID && w.Node.Claim != nil {
 		seen = w.Node
 	}
@@ -100,7 +100,7 @@ func (p *pass) addNode(n *node, seen *fleet.Node) {
 		}
 		if owns {
 			n.owner = m
-			if n.Claim.Phase == api.UpgradeDraining {
+			if drains || n.Claim.Phase == api.UpgradeDraining {
 				p.draining, p.drained[n.Name] = append(p.draining, m), true
 			}
 		}

@@ -93,12 +93,13 @@ func (p *pass) againstMachine(m *member, candidates int) (hope, *api.Wait) {
 	if h, wait := p.controlPlaneBusy(m); wait != nil {
 		return h, wait
 	}
+	reopened := m.node.reopened()
 	out := count(pl.members, func(other *member) bool {
 		n := other.node
-		return n.down() && !n.underWay() && n.order == nil && n.swap == nil
+		return n.down() && !n.underWay() && n.order == nil && n.swap == nil && (!reopened || !n.reopened())
 	})
 	out += count(pl.swaps, func(s *swap) bool { return s.ended() && s.vacant() })
-	if !m.node.down() && out+1-min(pl.surge, pl.surgeUsed()+candidates) > pl.limit {
+	if (reopened || !m.node.down()) && out+1-min(pl.surge, pl.surgeUsed()+candidates) > pl.limit {
 		return blocked, pl.noSlot()
 	}
 	return p.prospect(m)

@@ -169,8 +169,11 @@ func (p *pass) keepRecords(pl *pool) {
 		if m.node.busy {
 			n = p.Fleet.Node(n.Name)
 		}
-		if n.Claim != nil && n.Claim.RolloutUID == pl.UID && n.Claim.Purpose == "" && m.record == nil {
-			p.mirror(m, n.Claim)
+		if n.Claim != nil && n.Claim.RolloutUID == pl.UID && n.Claim.Purpose == "" {
+			// A drain does not wait for the end of its staging to be stored.
+			if w := m.record; w == nil || (w.Upgrade.Spec == n.Claim.NodeUpgradeSpec && w.Upgrade.Status.Phase == api.UpgradeStaged) {
+				p.mirror(m, n.Claim)
+			}
 		}
 		if p.noteDeadTime(m); m.record != nil {
 			p.writeRecord(m.record, m)
@@ -202,7 +205,7 @@ func (p *pass) orphanEnd(u *api.NodeUpgrade) (api.UpgradePhase, *api.Wait) {
 	if !exists && inRestart(u) {
 		return api.UpgradeCancelled, &api.Wait{Reason: api.ReasonNodeLost, Message: "the node was deleted in mid-restart"}
 	}
-	if pl := p.Fleet.Rollouts[u.Spec.Rollout]; exists && entered(u, api.UpgradeRestarting) {
+	if pl := p.Fleet.Rollouts[u.Spec.Rollout]; exists && occupies(u.Status.Phase) {
 		// The upgrade itself may have changed the label that selected it.
 		if standing, _ := fleet.Compare(p.Read(pl, n).Have, u.Spec.Target); standing == fleet.AtTarget {
 			return api.UpgradeSucceeded, nil
@@ -247,14 +250,17 @@ func (p *pass) writeRecord(w *RecordWrite, members ...*member) {
 	object := fleet.Named(fleet.UpgradeKind, w.Upgrade.Name)
 	stored := p.Fleet.Upgrades[object.Name]
 	if !w.Delete && !p.Pending.Writes[object].InFlight && stored != nil && stored.Spec == w.Upgrade.Spec &&
-		slices.Equal(stored.Finalizers, w.Upgrade.Finalizers) && same(&stored.Status, &w.Upgrade.Status) {
+		slices.Equal(stored.Finalizers, w.Upgrade.Finalizers) && stored.Status.Phase == w.Upgrade.Status.Phase && same(&stored.Status, &w.Upgrade.Status) {
 		return
 	}
 	if p.mayWrite(object, members...) {
 		if !w.Delete {
 			p.account(w.Upgrade)
 		}
-		w.Urgent = w.Upgrade.Status.Phase == api.UpgradeFailed || w.Upgrade.Status.Replacement != nil
+		// The marks of a large pool take longer than a node's upgrade, of which the record would then know nothing.
+		phase := w.Upgrade.Status.Phase
+		begins := occupies(phase) && (stored == nil || (stored.Status.Phase != phase && drainedAt(stored).IsZero()))
+		w.Urgent = begins || phase == api.UpgradeFailed || w.Upgrade.Status.Replacement != nil
 		w.Opens = fleet.Unsettled(w.Upgrade) && (stored == nil || !fleet.Unsettled(stored))
 		p.out.Records = append(p.out.Records, *w)
 	}

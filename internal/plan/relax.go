@@ -29,7 +29,7 @@ func (p *pass) relaxed(pl *pool) bool {
 	for _, set := range p.Fleet.Webhooks {
 		for i := range set.Webhooks {
 			w, write := &set.Webhooks[i], p.Pending.Writes[set.Object]
-			if pl.Relaxes(set, w) && (!slices.Contains(set.Relaxed[w.Name], pl.Name) || write.InFlight || !p.Clock.Reached(write.At.Add(reloadTime))) {
+			if pl.Relaxes(set, w) && (!slices.Contains(set.Relaxed[w.Name], pl.Name) || p.Pending.InDoubt(set.Object, p.Clock) || !p.Clock.Reached(write.At.Add(reloadTime))) {
 				if p.Pending.Contests[set.Object].Rounds >= patience {
 					pl.trouble = &api.Wait{Reason: api.ReasonPreflight, Object: set.Ref(), Message: "something keeps replacing " + set.Ref() + ", so its webhooks do not stay relaxed",
 						Remedy: "Relax them through whatever manages it, or take it out of preflight.relaxWebhooks."}

@@ -29,8 +29,8 @@ func (p *pass) removeOld(s *swap) {
 		}
 	}
 	e := p.removal(s)
-	if e.Tries == 0 && !e.Running && s.old != nil && s.old.node.Ready && !s.ready() {
-		// The new node has failed at the last moment, and the old machine can still be saved.
+	if e.Tries == 0 && !e.Running && s.old != nil && s.old.node.Ready && !s.ready() && !s.pool.Aborted() {
+		// After a retry or under a new engine, the old machine may still be whole. It stays cordoned until there is a new one.
 		return
 	}
 	if e.Reply.Step != nil {
@@ -59,11 +59,23 @@ func (p *pass) removal(s *swap) errand {
 	return p.errand(s, fleet.VerbDelete, fleet.Request{ID: fleet.AttemptID(s.record.Spec) + "-delete", Machine: s.Old})
 }
 
-// midRemoval reports whether the provider has been asked to remove the old machine of a swap that has failed for another
+// spareOld takes back the intent to remove the old machine if the new node has failed at the last moment.
+// Only the engine that has stored the intent knows that the provider has not heard of it.
+func (p *pass) spareOld(s *swap) {
+	if s.Removal != api.RemovalIntended || s.ended() || s.old == nil || !s.old.node.Ready || s.ready() {
+		return
+	}
+	call := p.Pending.Calls[s.key(fleet.VerbDelete, p.removal(s).request.ID)]
+	if call.Tries == 0 && !call.Running && !p.Pending.Engine.Explains && fleet.EnteredAt(s.record, api.UpgradeRemoving).After(p.Pending.Engine.Since) {
+		s.Removal = ""
+	}
+}
+
+// midRemoval reports whether the provider may have been asked to remove the old machine of a swap that has failed for another
 // cause, and has not said no. To stop there would put the Node of a machine that is gone back in service.
 func (p *pass) midRemoval(s *swap) bool {
-	e, cause := p.removal(s), s.record.Status.Cause
-	return (e.Tries > 0 || e.Running) && !e.givenUp() && cause != nil && cause.Reason != api.ReasonProviderRefused
+	cause := s.record.Status.Cause
+	return !p.removal(s).givenUp() && cause != nil && cause.Reason != api.ReasonProviderRefused
 }
 
 // drained reports whether the stored claim, and this decision too, find the node empty.
@@ -161,6 +173,9 @@ func (p *pass) drainArrival(o *order) {
 	case s.Removal == "" && s.old != nil && s.old.node.owner == s.old && !s.old.node.Claim.Phase.Ended() && s.old.node.Claim.Purpose == api.PurposeRemove:
 		// The old node's drain rests on this one until its end is stored.
 		return
+	case p.Evicting(s.Old.NodeUID):
+		// So does an eviction that is still on its way.
+		return
 	}
 	if wait := p.keepsArrival(m); wait != nil {
 		report(blocked, wait)
@@ -215,10 +230,11 @@ func (pl *pool) regains(waiter *pool) bool {
 }
 
 // heldUp reports whether a claimed node stays so until a person comes, and its claim does not make the pool read as stalled:
-// its replacement has failed after its removal was decided, or another rollout gets no further with it.
+// its replacement has failed after its removal was decided, or another rollout gets no further with it, or its return does not.
 func (n *node) heldUp(pl *pool) bool {
 	s, returns := n.swap, func(o *order) bool { return o.Unwanted && !o.State.Settled() }
-	return (s != nil && s.Removal != "" && (s.ended() || slices.ContainsFunc(s.orders, returns))) || (n.owner != nil && n.owner.pool != pl && n.owner.hope != moving)
+	return (s != nil && s.Removal != "" && (s.ended() || slices.ContainsFunc(s.orders, returns))) ||
+		(n.owner != nil && n.owner.hope != moving && (n.owner.pool != pl || n.Claim.Purpose == api.PurposeReturn))
 }
 
 // keepsArrival says why a new node must stay although it is not wanted. One that

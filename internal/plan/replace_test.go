@@ -264,14 +264,51 @@ func TestAFailedRemovalWaitsForAPerson(t *testing.T) {
 }
 
 func TestARemovalOutlastsTheNewNode(t *testing.T) {
+	for name, then := range map[string]func(*world){
+		"by itself":                      func(*world) {},
+		"and an abort by another engine": func(w *world) { w.crash(); w.annotate(api.AnnotationAborted, w.fleet.Rollouts["pool"].TargetRevision) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 1, 1)
+			w.addReplacement(1, nil)
+			w.cloud.refuses[fleet.VerbDelete] = fleet.Reply{Progress: fleet.Underway}
+			w.until("the removal has begun", func() bool { return w.cloud.calls[fleet.VerbDelete] > 0 })
+			w.editNode(w.fleet.Nodes()[1].Name, func(n *fleet.Node) { n.Ready = false })
+			w.until("the attempt has failed", func() bool { return w.fleet.Rollouts["pool"].Status.Failures > 0 })
+			then(w)
+			clear(w.cloud.refuses)
+			w.until("the old node is gone", func() bool { return w.fleet.Node("n00") == nil })
+		})
+	}
+}
+
+func TestAMachineIsSparedIfTheNewNodeFailsBeforeTheProviderHears(t *testing.T) {
 	w := newWorld(t, 1, 1)
 	w.addReplacement(1, nil)
-	w.cloud.refuses[fleet.VerbDelete] = fleet.Reply{Progress: fleet.Underway}
-	w.until("the removal has begun", func() bool { return w.cloud.calls[fleet.VerbDelete] > 0 })
+	w.until("the removal is intended", func() bool {
+		return slices.ContainsFunc(w.fleet.Unsettled(), func(u *api.NodeUpgrade) bool { return u.Status.Replacement.Removal != "" })
+	})
 	w.editNode(w.fleet.Nodes()[1].Name, func(n *fleet.Node) { n.Ready = false })
-	w.until("the attempt has failed", func() bool { return w.fleet.Rollouts["pool"].Status.Failures > 0 })
+	w.until("the old node is given back", func() bool { return !w.fleet.Node("n00").Unschedulable })
+	w.crash()
+	w.annotate(api.AnnotationAborted, w.fleet.Rollouts["pool"].TargetRevision)
+	if w.untilSettled(api.RolloutAborted); w.cloud.calls[fleet.VerbDelete] > 0 {
+		t.Error("the old machine was removed")
+	}
+}
+
+func TestARetryRemovesNoMachineWhileTheNewNodeIsDown(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.addReplacement(1, nil)
+	w.cloud.refuses[fleet.VerbDelete] = fleet.Reply{Progress: fleet.Refused}
+	w.untilStill(api.RolloutHalted)
+	w.editNode(w.fleet.Nodes()[1].Name, func(n *fleet.Node) { n.Ready = false })
 	clear(w.cloud.refuses)
-	w.until("the old node is gone", func() bool { return w.fleet.Node("n00") == nil })
+	w.annotate(api.AnnotationRetry, "1")
+	w.untilPhase("pool", api.RolloutProgressing)
+	if w.untilStill(api.RolloutHalted); w.cloud.calls[fleet.VerbDelete] != 1 {
+		t.Errorf("the provider was asked %d times", w.cloud.calls[fleet.VerbDelete])
+	}
 }
 
 func TestATemplatesOwnTaintMustBeNamed(t *testing.T) {

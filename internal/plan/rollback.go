@@ -169,7 +169,7 @@ func (m *member) stopRollback() *api.Wait {
 		return superseded("the rollback was called off")
 	case pl.rollbackFailed != nil:
 		return pl.rollbackFailed
-	case !c.Quarantined && pl.calendar.shut != nil:
+	case (!c.Quarantined || c.Reopened) && pl.calendar.shut != nil:
 		return pl.calendar.shut
 	}
 	return m.offLimits()

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -12,6 +13,14 @@ import (
 // down reports whether the node uses a slot: it is out of service, or about to be.
 func (n *node) down() bool { return !n.Available() || n.claim != nil }
 
+// reopened reports whether a node that is kept after a failure has been uncordoned, before that or since. It keeps its slot, and yet it serves.
+func (n *node) reopened() bool {
+	return n.Claim != nil && n.Claim.Phase.Ended() && !n.underWay() && n.Ready && !n.Unschedulable && n.Remover() == ""
+}
+
+// finishesTurn reports whether the member goes back from a failure that has left it out of service, so that its turn has not ended.
+func (m *member) finishesTurn() bool { return m.back != nil && m.claim() != nil && !m.node.reopened() }
+
 // shrinks reports whether the node's place in its pool goes with it.
 func (n *node) shrinks() bool { return n.swap != nil && n.swap.Way == api.WayShrink && !n.swap.ended() }
 
@@ -21,6 +30,8 @@ type usage struct {
 	down, working int
 	// spare nodes are new ones that make up for as many that are down.
 	spare int
+	// reopened nodes are among those that are down.
+	reopened int
 }
 
 // findGaps errs on the safe side: the old node's labels have gone with it, all but those that are handed down.
@@ -59,6 +70,9 @@ func (pl *pool) usage(without *node) usage {
 		}
 		if n.down() || m.starting {
 			u.down++
+		}
+		if n.reopened() && !m.starting {
+			u.reopened++
 		}
 		if n.underWay() || m.starting || (n.Claim != nil && !n.Claim.Phase.Ended()) {
 			u.working++
@@ -99,11 +113,15 @@ func (s *slots) full(m *member, kept int) *api.Wait {
 		if m.node.shrinks() {
 			limit++
 		}
-		if m.back != nil && m.node.down() {
+		down := m.node.down()
+		if m.node.reopened() {
+			down, u.down = false, u.down-u.reopened
+		}
+		if m.back != nil && down {
 			// Borrowed machines have gone with the halt.
 			limit = max(limit, 1)
 		}
-		if u.working < limit && (m.node.down() || u.down < limit) {
+		if u.working < limit && (down || u.down < limit) {
 			continue
 		}
 		if s.waits[pl] == nil {
@@ -143,9 +161,10 @@ func (pl *pool) noSlot() *api.Wait {
 	if len(others) > 0 {
 		wait.Message += ", and " + fleet.Sample(others, 3)
 		wait.Remedy = "Bring those nodes back, or raise maxUnavailable."
-	} else if pl.limit == 0 && pl.borrows() && pl.standstill() != nil {
+	}
+	if pl.limit == 0 && pl.borrows() && pl.standstill() != nil {
 		wait.Message += ", and no machine is borrowed for a rollback or in a pause"
-		wait.Remedy = "Set maxUnavailable to 1."
+		wait.Remedy = cmp.Or(wait.Remedy, "Set maxUnavailable to 1.")
 	}
 	return wait
 }

@@ -11,6 +11,7 @@ import (
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/plan"
 )
 
 // meddling is something that a person or a machine does in mid-rollout. It reports whether it was possible.
@@ -221,6 +222,12 @@ func (w *storm) deleteNode(n *fleet.Node, _ *fleet.Rollout) bool {
 		w.cloud.stolen++
 	} else if w.cloud != nil {
 		delete(w.cloud.spare, n.Name)
+	}
+	if c := n.Claim; c != nil && c.Phase == api.UpgradeFailed {
+		// A failure that only the claim holds goes with it, and the node counts as lost in mid-restart.
+		if u := w.fleet.Upgrades[plan.RecordName(c.NodeUpgradeSpec)]; u == nil || !u.Status.Phase.Ended() {
+			w.forgiven[c.NodeUpgradeSpec] = true
+		}
 	}
 	w.outside(n.Name)
 	delete(w.machines, n.Name)

@@ -235,6 +235,13 @@ func waitsFor(r *fleet.Rollout, reasons ...api.Reason) bool {
 	return slices.ContainsFunc(r.Status.Waits, func(g api.WaitGroup) bool { return slices.Contains(reasons, g.Reason) })
 }
 
+// failedFor looks at the records, since the status no longer names a node that has failed once another rollout has upgraded it.
+func (w *storm) failedFor(r *fleet.Rollout, reasons []api.Reason) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(w.fleet.Upgrades)), func(u *api.NodeUpgrade) bool {
+		return u.Spec.RolloutUID == r.UID && u.Status.Phase == api.UpgradeFailed && u.Status.Retry == r.Retry() && slices.Contains(reasons, u.Status.Cause.Reason)
+	})
+}
+
 func (w *storm) report() (all []rolloutText) {
 	for _, r := range w.rollouts() {
 		all = append(all, rolloutText{r.NodeRollout})
@@ -277,7 +284,7 @@ func (w *storm) mend() {
 		})
 		names := func(reasons ...api.Reason) bool {
 			return slices.ContainsFunc(open, func(r *fleet.Rollout) bool {
-				return r.Deleting() || waitsFor(r, reasons...)
+				return r.Deleting() || waitsFor(r, reasons...) || w.failedFor(r, reasons)
 			})
 		}
 		switch {

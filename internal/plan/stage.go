@@ -50,7 +50,7 @@ func (p *pass) collectStaging(pl *pool) {
 		u.Status.LastStep = &run.Result
 		if run.Succeeded() {
 			u.Status.StagedFor = m.stagedFor()
-			p.enter(m, api.UpgradeStaged, nil)
+			setPhase(u, api.UpgradeStaged, nil, run.Ended, pl.Retry())
 		} else {
 			p.enter(m, api.UpgradeFailed, m.stepFailure(run.Result))
 		}
@@ -68,6 +68,7 @@ func (m *member) stepFailure(result api.StepResult) *api.Wait {
 // stage prepares the queue ahead of its turn, in the order in which it is likely to start.
 func (p *pass) stage(pl *pool) {
 	if pl.stop() != nil {
+		pl.queue = slices.DeleteFunc(pl.queue, func(m *member) bool { return m.back != nil && p.yieldsToOtherStep(m) })
 		return
 	}
 	free := pl.MaxStaging(pl.size)
@@ -104,22 +105,31 @@ func (p *pass) stage(pl *pool) {
 	}
 }
 
-// yieldsToOtherStep puts off a member whose node another rollout is staging or about to
-// drain. Two updaters on one host collide, and a restart would make the stage step fail.
+// yieldsToOtherStep puts off a member whose node another rollout is staging, is about to drain or has yet to tidy up after.
+// Two updaters on one host collide, a restart would make the stage step fail, and a late hook would undo what this rollout's have prepared.
 func (p *pass) yieldsToOtherStep(m *member) bool {
-	for _, other := range m.node.members {
-		if other == m {
-			continue
-		}
-		key := other.key(api.StepStage)
-		stages := p.Pending.Runs[key].Running != "" || slices.ContainsFunc(p.out.Steps, func(s Step) bool { return s.Key == key })
-		if stages || other.inPass() || (other.claim() != nil && m.node.underWay()) {
-			m.await(moving, &api.Wait{Reason: api.ReasonOtherRollout, Object: "noderollout " + other.pool.Name,
-				Message: "the rollout " + other.pool.Name + " is working on the node"})
+	for _, pl := range p.pools {
+		if pl != m.pool && p.worksOn(pl, m.node) {
+			m.await(moving, &api.Wait{Reason: api.ReasonOtherRollout, Object: "noderollout " + pl.Name, Message: "the rollout " + pl.Name + " is working on the node"})
 			return true
 		}
 	}
 	return false
+}
+
+func (p *pass) worksOn(pl *pool, n *node) bool {
+	// The upgrade may have taken the node out of the pool.
+	if u := pl.last(n.UID); pl.owesHooks(u) && u.Status.Phase.Ended() {
+		return true
+	}
+	i := slices.IndexFunc(n.members, func(m *member) bool { return m.pool == pl })
+	if i < 0 {
+		return false
+	}
+	m := n.members[i]
+	key := m.key(api.StepStage)
+	stages := p.Pending.Runs[key].Running != "" || slices.ContainsFunc(p.out.Steps, func(s Step) bool { return s.Key == key })
+	return stages || m.inPass() || (m.claim() != nil && n.underWay())
 }
 
 func (p *pass) runStage(m *member) {
@@ -142,7 +152,7 @@ func (p *pass) runStage(m *member) {
 		m.wait.Message = "the stage step asked for a retry"
 		return
 	}
-	p.out.Steps = append(p.out.Steps, m.step(api.StepStage, m.stageTag()))
+	p.out.Steps = append(p.out.Steps, m.step(api.StepStage, m.stageTag(), string(stored.UID)))
 }
 
 // cancelStaging cuts off the stage steps that nobody wants any more.

@@ -253,7 +253,9 @@ func (p *pass) begin(m *member, tenants []lifecycle.Tenant, l *line) {
 	case !m.reading.Fresh(p.Clock.Now):
 		p.readVersion(m, true)
 	case p.cleared(pl) && p.guarded(pl) && p.takeLeases(m) && !n.busy && l.steered() && l.surveyed():
-		n.wear(p.Begin(pl.Rollout, n.Node, m.attempt(), m.reading.Have, tenants))
+		claim := p.Begin(pl.Rollout, n.Node, m.attempt(), m.reading.Have, tenants)
+		claim.Reopened = claim.Quarantined && n.Ready && !n.Unschedulable
+		n.wear(claim)
 	}
 }
 

@@ -81,20 +81,20 @@ func (p *pass) readVersion(m *member, urgent bool) {
 		(last.Misses > 0 && !p.Clock.Reached(last.Ended.Add(fleet.Backoff(last.Misses, limit)))) {
 		return
 	}
-	step := m.step(api.StepVersion, lifecycle.VersionTag(m.pool.Rollout, m.node.Node))
+	step := m.step(api.StepVersion, lifecycle.VersionTag(m.pool.Rollout, m.node.Node), "")
 	step.Urgent = urgent
 	p.out.Steps = append(p.out.Steps, step)
 }
 
-// step prepares a script's run. Values reach it only through the environment.
-func (m *member) step(step api.Step, tag string) Step {
+// step prepares a script's run. Values reach it only through the environment. The occasion is that of fleet.RequestID.
+func (m *member) step(step api.Step, tag, occasion string) Step {
 	n, spec, from := m.node, m.attempt(), m.reading.Have
 	if c := m.claim(); c != nil && !c.Phase.Ended() {
 		spec, from = c.NodeUpgradeSpec, c.From
 	}
 	script, timeout := m.pool.Script(step)
 	values, key := fleet.AttemptValues(spec, from, n.Node), m.key(step)
-	values.RequestID += "-" + string(step)
+	values.RequestID = fleet.RequestID(spec, string(step), occasion)
 	s := Step{Key: key, Name: step, Tag: tag, Script: script, Timeout: timeout, Urgent: true, Route: m.pool.RouteTo(n.Node), Env: append(values.Env(), m.pool.StepEnv(step)...)}
 	switch step {
 	case api.StepVersion:

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,6 +25,11 @@ func TestStoredNamesNeverChange(t *testing.T) {
 	spec := api.NodeUpgradeSpec{Rollout: "workers", RolloutUID: "r", Node: "node-1", NodeUID: "n", Attempt: 2}
 	if got := plan.RecordName(spec); got != "workers-node-1-f43f1882" {
 		t.Errorf("the record's name is %s", got)
+	}
+	// A new engine asks the host's journal for the outcome of a restart by this ID, and an agent admits no other.
+	occasion := fleet.Occasion(time.UnixMicro(1_900_000_000_000_001))
+	if got := fleet.RequestID(spec, string(api.StepApply), occasion); got != "f43f1882c27b-apply-bfccbd17" {
+		t.Errorf("the ID of the apply step is %s", got)
 	}
 }
 

@@ -21,6 +21,8 @@ func (p *pass) watchSwap(s *swap) {
 		// No other attempt could finish this one's work, so a retry takes it up again.
 		s.record.Spec.Revision, s.record.Spec.Target = pl.Revision, pl.Want
 		setPhase(s.record, api.UpgradeRemoving, nil, p.Clock.Now, "")
+	}
+	if p.spareOld(s); !s.ended() && s.Removal != "" {
 		p.reprieve(s)
 	}
 	if c := s.claim(); c != nil && !s.ended() && endsAttempt(c) {
@@ -94,7 +96,7 @@ func (p *pass) fail(s *swap, reason api.Reason, message string) {
 		return
 	}
 	remedy := lifecycle.RetryRemedy(s.pool.Rollout)
-	if s.Removal != "" {
+	if s.Removal == api.RemovalDone || (s.Removal != "" && reason == api.ReasonProviderRefused) {
 		remedy += " To leave things as they are, run: refit abort " + s.pool.Name
 	}
 	p.end(s, api.UpgradeFailed, &api.Wait{Reason: reason, Object: "node " + s.Old.Node, Message: message, Remedy: remedy})

@@ -29,8 +29,7 @@ func (p *pass) takeTurns(pl *pool) {
 			m.deferral = deferral{shelved, lock}
 		case m.swap() != nil:
 			m.deferral = deferral{waiting, c.shut}
-		case m.back != nil && m.claim() != nil:
-			// Its turn has not ended: it is still out of service.
+		case m.finishesTurn():
 		case after != nil && m.back == nil:
 			m.deferral = deferral{h, after}
 		case c.early != nil:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
@@ -18,7 +19,9 @@ func (w *world) perform(s *sight, d plan.Decision) {
 		w.writeNode(s, n)
 	}
 	for _, r := range d.Records {
-		w.writeRecord(s, r)
+		if r.Urgent || !w.swamped {
+			w.writeRecord(s, r)
+		}
 	}
 	for _, r := range d.Rollouts {
 		w.write(s, r.Object(), fleet.Write{}, func() bool { return w.patchRollout(s, r) })
@@ -130,6 +133,13 @@ func (w *world) apply(s *sight, step plan.Step, n *fleet.Node) {
 // run plays a step on the machine of a node, which is as the engine knows it.
 func (w *world) run(s *sight, step plan.Step, n *fleet.Node) {
 	m, takes, result := cmp.Or(w.machines[n.Name], &machine{away: true}), w.latency(), api.StepResult{Step: step.Key.Step, End: api.StepExited}
+	for _, entry := range step.Env {
+		if id, is := strings.CutPrefix(entry, "REFIT_REQUEST_ID="); is && step.ID != "" {
+			if w.requests = append(w.requests, id); !strings.HasPrefix(step.ID, id) {
+				w.t.Fatalf("the host knows the request %s as %s", id, step.ID)
+			}
+		}
+	}
 	switch {
 	case m.away || m.dead || (m.mute && step.Key.Step == api.StepVersion):
 		result.ExitCode = api.ExitConnectionLost

@@ -73,10 +73,10 @@ func startsDrain(before, after *fleet.Node) bool {
 func (w *world) judgePatch(s *sight, before, after *fleet.Node) {
 	w.judgeMarks(before, after)
 	was, c, m := before.Claim, after.Claim, w.machines[after.Name]
+	if inService(before) && after.Unschedulable && c != nil && (was == nil || !was.Started.Equal(&c.Started)) {
+		w.judgeLimit(s, after)
+	}
 	if startsDrain(before, after) {
-		if inService(before) {
-			w.judgeLimit(s, after)
-		}
 		if w.judgeSuccessor(s, after); c.Purpose != api.PurposeReturn {
 			w.judgeStart(s, c.NodeUpgradeSpec, []*fleet.Node{before})
 		}
@@ -179,7 +179,8 @@ func (w *world) judgeStart(s *sight, spec api.NodeUpgradeSpec, states []*fleet.N
 		w.broke(9, "%s starts under a hold in the spec", spec.Node)
 	}
 	// The rollback of a node that is still out of service belongs to the turn that it has begun.
-	if !ever(states, (*fleet.Node).Claimed) && w.says(s, spec.Rollout, func(r *fleet.Rollout) bool { return closed(r.Spec, s.at) }) {
+	kept := func(n *fleet.Node) bool { return n.Claimed() && (!inService(n) || n.Remover() != "") }
+	if !ever(states, kept) && w.says(s, spec.Rollout, func(r *fleet.Rollout) bool { return closed(r.Spec, s.at) }) {
 		w.broke(9, "%s starts outside the windows, or in a freeze", spec.Node)
 	}
 	if spec.Rollback == "" && w.says(s, spec.Rollout, func(r *fleet.Rollout) bool {

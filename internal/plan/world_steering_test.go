@@ -20,6 +20,7 @@ func (w *world) task(pending *fleet.Pending, t fleet.Task) {
 	run.Running = true
 	pending.Tasks[t.Key] = run
 	if t.Hook != nil {
+		w.requests = append(w.requests, t.Values.RequestID)
 		w.hooks = append(w.hooks, strings.Join(strings.Fields(string(t.Values.Hook)+" "+t.Values.Node+" "+t.Values.Outcome), " "))
 	}
 	w.after(w.latency()+time.Second, func() {

@@ -55,14 +55,22 @@ type world struct {
 	// decided is when the engine last trusted its view.
 	decided time.Time
 	last    plan.Decision
+	// barred names a rollout that the engine may not execute.
+	barred string
 	// noFinalizers means that admission refuses to change a rollout.
 	noFinalizers bool
+	// noRecords means that admission refuses to change a NodeUpgrade.
+	noRecords bool
+	// swamped means that other chores leave no room for a record that is not urgent.
+	swamped bool
 	// cloud is set in a world with a provider.
 	cloud *cloud
 
 	// finding is what hooks and gates answer, if that is not to pass. hooks lists those that have begun.
 	finding func(fleet.Task) fleet.Finding
 	hooks   []string
+	// requests lists the request IDs of the hooks, and of the steps that change something.
+	requests []string
 	// No pod becomes ready on a machine that runs badImage.
 	badImage string
 	// list is the list of versions, and passes what the controlPlane steps were told, in order.
@@ -239,7 +247,7 @@ func (w *world) decide() {
 		pending.Forget(view, w.now)
 	}
 	for _, r := range view.Rollouts {
-		pending.Engine.Executes[r.UID] = true
+		pending.Engine.Executes[r.UID] = r.Name != w.barred
 	}
 	w.last = plan.Decide(view, pending, w.now)
 	s := w.look()

@@ -22,6 +22,7 @@ const (
 	failedNode  fault = "failed node"
 	forcedPod   fault = "forced pod"
 	lateBinding fault = "late binding"
+	conflict    fault = "conflict"
 )
 
 // lands reports whether a write is stored, if its condition holds.

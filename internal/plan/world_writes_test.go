@@ -3,6 +3,8 @@ package plan_test
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/news"
@@ -24,10 +26,14 @@ func (w *world) begin(s *sight, o fleet.Object, intent fleet.Write) (end func(fa
 	intent.InFlight, intent.At, intent.Failures, intent.Err = true, last.At, last.Failures, last.Err
 	s.pending.Writes[o] = intent
 	return func(err fault) {
-		if s.pending.Writes[o] = (fleet.Write{At: w.now}); err != "" {
+		ended := fleet.Write{At: w.now}
+		if err == conflict {
+			ended.Conflicting = w.now
+		} else if err != "" {
 			w.log("the write of %s ends with: %s", o.Ref(), err)
-			s.pending.Writes[o] = fleet.Write{At: w.now, Failures: last.Failures + 1, Err: string(err)}
+			ended.Failures, ended.Err = last.Failures+1, string(err)
 		}
+		s.pending.Writes[o] = ended
 	}
 }
 
@@ -36,11 +42,13 @@ func (w *world) write(s *sight, o fleet.Object, intent fleet.Write, store func()
 	end := w.begin(s, o, intent)
 	w.after(w.latency(), func() {
 		err, learn := w.mishap(), func() {}
-		if o.Kind == fleet.RolloutKind && w.noFinalizers {
+		if (o.Kind == fleet.RolloutKind && w.noFinalizers) || (o.Kind == fleet.UpgradeKind && w.noRecords) {
 			err = refusedWrite
 		}
-		if err.lands() && store() && err == "" {
+		if answered := err.lands() && store(); answered && err == "" {
 			learn = w.reply(s.pending, o)
+		} else if err == "" {
+			err = conflict
 		}
 		w.onReturn(func() { end(err); learn() })
 	})
@@ -69,6 +77,9 @@ func (w *world) settle(s *sight, o fleet.Object, intent fleet.Write, urgent bool
 					end(err)
 				default:
 					w.log("the write of %s is sent again after: %s", o.Ref(), err)
+					tried := s.pending.Writes[o]
+					tried.Failures, tried.Err = tried.Failures+1, string(err)
+					s.pending.Writes[o] = tried
 					w.after(resendPause, func() { send(true) })
 				}
 			})
@@ -141,7 +152,7 @@ func (w *world) putRecord(s *sight, write plan.RecordWrite) bool {
 		return false
 	}
 	if u.ResourceVersion = w.next(); version == "" {
-		u.CreationTimestamp.Time = w.now.Truncate(time.Second)
+		u.UID, u.CreationTimestamp.Time = types.UID("record-"+u.ResourceVersion), w.now.Truncate(time.Second)
 	}
 	w.hear(news.OfUpgrade(stored, u))
 	if w.fleet.Upgrades[u.Name] = u; u.DeletionTimestamp != nil && len(u.Finalizers) == 0 {
@@ -180,7 +191,7 @@ func (w *world) patchRollout(s *sight, write plan.RolloutWrite) bool {
 func (w *world) putLease(s *sight, write plan.LeaseWrite) {
 	l := fleet.Convention{}.NewLease(write.Lease.DeepCopy())
 	name := leaseName(l)
-	w.write(s, fleet.Object{Kind: fleet.LeaseKind, NamespacedName: name}, fleet.Write{}, func() bool {
+	w.write(s, write.Sent(s.pending), fleet.Write{}, func() bool {
 		stored, exists := w.fleet.Leases[name]
 		if exists != (l.ResourceVersion != "") || (exists && stored.ResourceVersion != l.ResourceVersion) {
 			return false

@@ -55,7 +55,7 @@ func (p *pass) shieldMachines() {
 		if n != nil {
 			members = n.members
 		}
-		if ((shield && !machine.Shielded) || (!shield && machine.Ours)) && p.mayWrite(fleet.Object{Kind: fleet.MachineKind, NamespacedName: name}, members...) {
+		if ((shield && !machine.Shielded) || (!shield && machine.Ours)) && p.mayWrite(machine.Object(), members...) {
 			p.out.Machines = append(p.out.Machines, MachineWrite{Machine: machine, Shield: shield})
 		}
 	}

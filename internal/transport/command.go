@@ -34,6 +34,8 @@ type Command struct {
 	Resume bool
 	// BootID, if set, is the only boot of the host in which the step may start. In another the End is NotStarted.
 	BootID string
+	// Held, if set, reports whether its engine still has the Lease. No agent gets an order to start the step without that.
+	Held func() bool `json:"-"`
 	// Routine marks a step that changes nothing and that nothing waits for. Its outcome may be some minutes old.
 	Routine bool
 	// Interest, if set on a version step, means that the caller will ask the same again. A transport may ignore it.

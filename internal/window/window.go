@@ -73,7 +73,10 @@ func (w Weekly) spans(from, to time.Time) []Span {
 	var spans []Span
 	y, m, d := from.In(w.zone).Date()
 	for date := time.Date(y, m, d, 0, 0, 0, 0, time.UTC); date.Before(to.Add(day)); date = date.Add(day) {
-		if s := (Span{w.first(date.Add(w.start)), w.first(date.Add(w.end))}); w.days[date.Weekday()] && s.Length() > 0 {
+		if !w.days[date.Weekday()] {
+			continue
+		}
+		if s := (Span{w.first(date.Add(w.start)), w.first(date.Add(w.end))}); s.Length() > 0 {
 			spans = append(spans, s)
 		}
 	}

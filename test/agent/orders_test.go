@@ -58,7 +58,7 @@ func (n *node) claim(text string, change func(*api.Claim)) transport.Command {
 		Format: api.ClaimFormat, NodeUpgradeSpec: api.NodeUpgradeSpec{RolloutUID: "r", NodeUID: n.route.NodeUID, Attempt: 1},
 		Phase: api.UpgradeRestarting, BootID: n.BootID(),
 	}
-	c := n.command(api.StepApply, fleet.AttemptID(claim.NodeUpgradeSpec)+"-apply", text)
+	c := n.command(api.StepApply, fleet.RequestID(claim.NodeUpgradeSpec, "apply", fleet.Occasion(claim.Started.Time)), text)
 	c.BootID, c.Detached = n.BootID(), true
 	change(&claim)
 	encoded, err := json.Marshal(claim)

@@ -81,6 +81,17 @@ func TestRollout(t *testing.T) {
 	}
 }
 
+// The attempts are then numbered from 1 again, and the host's journal still has the first one's steps.
+func TestRolloutAfterItsRecordsAreDeleted(t *testing.T) {
+	n, steps := newServedNode(t, poolOf(t)), cluster.Steps()
+	for i, version := range []string{"2", "3"} {
+		name, file := writeRollout(t, toVersion(version), api.Steps{Version: steps.Version, Stage: steps.Stage, Apply: steps.Apply})
+		engine(t, "apply", "-f", file, "--yes").wantExit(t, 0, "")
+		n.wantRestarts(i + 1)
+		must(t, admin.Upgrades.DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: api.LabelRollout + "=" + name}))
+	}
+}
+
 func TestEngineAndAgentKilledInApply(t *testing.T) {
 	n, steps := newServedNode(t, poolOf(t)), cluster.Steps()
 	_, file := writeRollout(t, toVersion("2"), api.Steps{Version: steps.Version, Apply: script("await go\n" + steps.Apply)})

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/transport/agent"
 )
@@ -19,6 +21,7 @@ func TestRestartNeedsTheClaim(t *testing.T) {
 		"in the phase Draining":        func(c *api.Claim) { c.Phase = api.UpgradeDraining },
 		"in the phase Cancelled":       func(c *api.Claim) { c.Phase = api.UpgradeCancelled },
 		"for another boot":             func(c *api.Claim) { c.BootID = "earlier" },
+		"claim is for another attempt": func(c *api.Claim) { c.Started = metav1.NowMicro() },
 		"for another attempt":          func(c *api.Claim) { c.Attempt++ },
 		"claim is for another":         func(c *api.Claim) { c.Rollback = api.RollbackAutomatic },
 		"cannot read the node's claim": func(c *api.Claim) { c.Format++ },
@@ -82,4 +85,14 @@ func TestSilenceIsNotNotStarted(t *testing.T) {
 	hasty := newTransport(t, func(times *agent.Times) { times.Take, times.Slack = 2*time.Second, time.Second })
 	want(t, hasty.Start(t.Context(), c)(), api.StepLost, 0, "")
 	want(t, hasty.Start(t.Context(), resumed(c))(), api.StepLost, 0, "")
+}
+
+func TestAnEngineWithoutTheLeaseGivesNoOrder(t *testing.T) {
+	t.Parallel()
+	n := newServedNode(t, nil)
+	n.greet()
+	apply := n.claim("", asIs)
+	apply.Held = func() bool { return false }
+	want(t, newTransport(t).Start(t.Context(), apply)(), api.StepNotStarted, 0, "the Lease may have been lost")
+	n.wantRuns(0)
 }

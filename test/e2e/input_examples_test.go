@@ -97,8 +97,9 @@ func TestExampleRolesSufficeAndAreNeeded(t *testing.T) {
 	}
 
 	unused := c.exampleGrants()
-	// These are for a write that conflicts, and for the record of an attempt that never began.
+	// These are for a write that conflicts or whose reply is lost, and for the record of an attempt that never began.
 	delete(unused, "get nodes")
+	delete(unused, "get nodeupgrades")
 	delete(unused, "delete nodeupgrades")
 	requests, err := audit.Read(c.Cluster, sandbox.Limited)
 	c.must(err)

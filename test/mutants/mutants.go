@@ -21,7 +21,7 @@ var mutants = []mutant{
 	{2, "the cache is trusted to show every pod", "lifecycle/drain.go", "w.Survey(r, n, count.Pods)", "w.Survey(r, n, nil)"},
 	{3, "every late drain is forced", "lifecycle/drain.go", "a.empty(late && a.Rollout.Drain.OnTimeout == api.TimeoutForce)", "a.empty(late)"},
 	{4, "pods without room are evicted", "lifecycle/tenant.go", "t.Bound = drain.OnNoRoom == api.RiskProceed;", "t.Bound = true;"},
-	{4, "budgets are not reserved", "plan/admit.go", "d.bound > p.certainAllowance(b)-o.reserved:", "d.bound > b.Capacity():"},
+	{4, "budgets are not reserved", "plan/admit.go", "d.bound > p.Ledger.CertainAllowance(b)-o.reserved:", "d.bound > b.Capacity():"},
 	{5, "a machine is usable once it is made", "plan/swap.go", "case o.State == api.OrderKept || (", "case o.State == api.OrderKept || o.State == api.OrderMade || ("},
 	{6, "a provider is called before the order is stored", "plan/tend.go", "if p.isStored(s) {", "if true {"},
 	{6, "a new engine repeats the apply step", "lifecycle/restart.go", "if a.restarted() {",

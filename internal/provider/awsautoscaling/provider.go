@@ -70,6 +70,7 @@ func New(ctx context.Context, spec api.AWSAutoScaling, options ...func(*config.L
 	if settings.Region == "" {
 		return nil, errors.New("no AWS region is set: give replace.awsAutoScaling.region, or set AWS_REGION")
 	}
+	settings.HTTPClient = provider.Fence(settings.HTTPClient.Do)
 	p := &Provider{
 		scaling: autoscaling.NewFromConfig(settings),
 		ec2:     ec2.NewFromConfig(settings),

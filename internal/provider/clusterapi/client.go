@@ -16,6 +16,8 @@ import (
 	authorization "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+
+	"refit.dev/refit/internal/provider"
 )
 
 const (
@@ -45,6 +47,7 @@ func newClient(config *rest.Config, namespace string) (c *client, err error) {
 	config = rest.CopyConfig(config)
 	config.QPS, config.Burst, config.UserAgent = qps, burst, fieldManager
 	config.WarningHandlerWithContext = rest.NoWarnings{}
+	config.Wrap(provider.Fenced)
 	c = &client{host: config.Host, namespace: namespace}
 	if c.dynamic, err = dynamic.NewForConfig(config); err != nil {
 		return nil, err

@@ -44,6 +44,7 @@ func New(spec api.Karpenter, config *rest.Config) (*Provider, error) {
 	config = rest.CopyConfig(config)
 	config.UserAgent, config.WarningHandlerWithContext = kube.FieldManager, rest.NoWarnings{}
 	config.QPS, config.Burst, config.Timeout = qps, burst, cmp.Or(config.Timeout, requestTimeout)
+	config.Wrap(provider.Fenced)
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return nil, fmt.Errorf("the connection settings for %s cannot be used: %w", config.Host, err)

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/kube"
 )
 
 // forbiddenFor is how long a lack of permission must last to count: a server that has just started refuses everybody
@@ -35,7 +36,7 @@ func (e *errand) place(ctx context.Context) error {
 		} else if refusedSince.IsZero() {
 			refusedSince = time.Now()
 		}
-		final := !e.asks() && (errors.Is(err, ErrNoAgent) || (hopeless(err) && (!apierrors.IsForbidden(err) || time.Since(refusedSince) > forbiddenFor)))
+		final := !e.asks() && (errors.Is(err, ErrNoAgent) || errors.Is(err, kube.ErrFenced) || (hopeless(err) && (!apierrors.IsForbidden(err) || time.Since(refusedSince) > forbiddenFor)))
 		if err != nil && !final && time.Now().Before(e.takeBy) && e.pause(ctx) {
 			continue
 		}
@@ -87,6 +88,10 @@ func (e *errand) tryPlace(ctx context.Context) error {
 // taken goes in this same write: were it taken after the host has said that it knows of no such act, a node
 // would restart that the engine believes to be at rest.
 func (e *errand) add(report *api.NodeReport) error {
+	// The write is conditional on a report from before this, so it cannot follow the next engine's question.
+	if e.Held != nil && !e.asks() && !e.Held() {
+		return kube.ErrFenced
+	}
 	order := e.order()
 	drop(report, func(o api.HostOrder) bool {
 		switch {

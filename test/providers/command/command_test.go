@@ -34,6 +34,7 @@ func TestContract(t *testing.T) {
 	c, cloud := newCloud(t, sandbox.NodeSpec{Name: "node"}, sandbox.Template{})
 	refuse := func(words string) { cloud.Edit(func(t *sandbox.Template) { t.Refusal = words }) }
 	contract.Run(t, contract.Rig{
+		RunsScripts: true,
 		Open: func(fuse *contract.Fuse) provider.Provider {
 			return command.New(api.Command{Create: cloud.Create, Delete: cloud.Delete}, func(ctx context.Context, script transport.Command) (out transport.Outcome, err error) {
 				if crash := fuse.Do(true, func() { out, err = command.Local(ctx, script) }); crash != nil {

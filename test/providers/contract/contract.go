@@ -10,6 +10,7 @@ import (
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/kube"
 	"refit.dev/refit/internal/provider"
 )
 
@@ -29,6 +30,7 @@ func Run(t *testing.T, rig Rig) {
 		{"a machine is named before it is cancelled", run.cancelUnnamed},
 		{"orders at the same time get a machine each", run.manyAtOnce},
 		{"the old machine can go first", run.deleteFirst},
+		{"an engine that has lost the Lease makes no machine", run.fenced},
 		{"a refusal has the provider's words and leaks nothing", run.starve},
 	} {
 		if !t.Run(part.name, func(t *testing.T) { part.test(run{Rig: rig, t: t, serial: &serial}) }) {
@@ -64,6 +66,19 @@ func (r run) drift() {
 		}
 		return nil
 	})
+}
+
+func (r run) fenced() {
+	if r.RunsScripts {
+		return
+	}
+	nodes, _ := r.inspected()
+	born, order := r.census().Born, r.request()
+	order.Like = nodes[0]
+	if reply, err := r.Open(nil).Create(provider.While(r.t.Context(), func() bool { return false }), order); !errors.Is(err, kube.ErrFenced) {
+		r.t.Errorf("it replies %+v, %v", reply, err)
+	}
+	r.wantGroup(nodes, born, born)
 }
 
 // replaceWithCrashes crashes each call after its first request, then each after its second, and so on.

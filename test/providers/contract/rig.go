@@ -35,6 +35,8 @@ type Rig struct {
 	Starve func(context.Context) (words string, feed func(context.Context) error, err error)
 	// ChoosesZone means that a new machine must be in the zone of the one that it is modelled on.
 	ChoosesZone bool
+	// RunsScripts means that it sends no requests of its own, which provider.While could stop.
+	RunsScripts bool
 }
 
 // Census is the state of a group.
