@@ -46,6 +46,12 @@ hooks that tidy up, and no engine is running, give the rollout's file with -f.`,
 			if err != nil {
 				return err
 			}
+			if len(rollouts) > 0 && fleet.NewRollout(rollouts[0].NodeRollout).UsesProvider() {
+				// Or a machine could be removed, and its Node be left.
+				if err := client.Require(ctx, []kube.Permission{kube.RetirePermission()}); err != nil {
+					return err
+				}
+			}
 			if err := markAborted(ctx, client, name); err != nil {
 				return unknownRollout(name, err)
 			}

@@ -62,7 +62,16 @@ func resumeHint(rollouts []manifest.Rollout, options driveOptions, connection st
 	for _, file := range options.files {
 		files += " -f " + fleet.ShellWord(file)
 	}
-	hint := "To resume, run: refit apply" + files + connection
+	command := "apply"
+	if options.back {
+		command = "rollback " + rollouts[0].Name
+	} else if len(options.only) > 0 {
+		command = "upgrade"
+		for _, n := range options.only {
+			command += " " + n.Name
+		}
+	}
+	hint := "To resume, run: refit " + command + files + connection
 	for _, waiver := range options.waive {
 		hint += " --waive " + fleet.ShellWord(waiver)
 	}
@@ -141,13 +150,19 @@ func (d *driver) look(f *fleet.Fleet, now time.Time) bool {
 			return true
 		}
 		d.result.Rollouts = append(d.result.Rollouts, view.NewRollout(r))
+		if _, refused := r.Annotations[api.AnnotationRolledBack]; d.back && r.Rollback() == "" && (!refused || !sameTarget(r.Spec.Target, file.Spec.Target)) {
+			d.end = exit{code: exitFailed, err: fmt.Errorf(
+				"stopped: a retry or a new target has called off the rollback of %s, and nodes under way stay cordoned\n"+
+					"Find out who did that. Then roll it back again, or run: refit apply", r.Name)}
+			return true
+		}
 		if stuck := f.Stuck(r.Name); stuck != nil && r.Deleting() {
 			d.end, patience = exit{code: exitFailed, err: unsettled(r.Name, stuck)}, max(patience, d.blockedFor)
 			continue
 		}
 		status := r.Status
 		code, wait := d.judge(r)
-		served := d.served(f) && status.Failures == 0 && status.Phase != api.RolloutHalted
+		served := d.served(f, r) && status.Failures == 0 && status.Phase != api.RolloutHalted
 		if served {
 			code, wait = exitDone, 0
 		}
@@ -164,12 +179,25 @@ func (d *driver) look(f *fleet.Fleet, now time.Time) bool {
 	return !moving && now.Sub(d.since) >= patience
 }
 
-// served reports whether the command is about some nodes only, and none of those is left outdated.
-func (d *driver) served(f *fleet.Fleet) bool {
+// served reports whether the command is about some nodes only, and each of those is at the rollout's target or has been replaced.
+func (d *driver) served(f *fleet.Fleet, r *fleet.Rollout) bool {
 	return len(d.only) > 0 && !slices.ContainsFunc(d.only, func(asked *fleet.Node) bool {
 		n := f.Node(asked.Name)
-		return n != nil && n.UID == asked.UID && n.Labels[api.LabelState] != string(api.NodeCurrent)
+		if gone := n == nil || n.UID != asked.UID; gone && replaced(f, asked) {
+			return false
+		}
+		// An engine that cannot execute the rollout leaves the labels of an earlier target.
+		return n == nil || n.Labels[api.LabelState] != string(api.NodeCurrent) || (r.Selects(n) && n.Labels[r.RevisionLabel()] != r.Revision)
 	})
+}
+
+func replaced(f *fleet.Fleet, n *fleet.Node) bool {
+	for _, u := range f.Upgrades {
+		if u.Spec.NodeUID == n.UID && u.Status.Replacement != nil && u.Status.Phase == api.UpgradeSucceeded {
+			return true
+		}
+	}
+	return false
 }
 
 func unsettled(rollout string, stuck *api.Wait) error {

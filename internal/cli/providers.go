@@ -13,8 +13,10 @@ import (
 	"refit.dev/refit/internal/provider/karpenter"
 )
 
-// providers returns what opens a rollout's provider for the cluster of this client.
+// providers returns what opens a rollout's provider for the cluster of this client. That is for one goroutine.
 func (a *app) providers(client *kube.Client) func(context.Context, string, api.Replace) (provider.Provider, error) {
+	// This provider remembers the writes that AWS's reads do not show yet, so a retry must not make it anew.
+	groups := map[string]provider.Provider{}
 	return func(ctx context.Context, rollout string, spec api.Replace) (provider.Provider, error) {
 		switch {
 		case spec.Command != nil:
@@ -24,7 +26,15 @@ func (a *app) providers(client *kube.Client) func(context.Context, string, api.R
 		case spec.Karpenter != nil:
 			return karpenter.New(*spec.Karpenter, client.Config)
 		case spec.AWSAutoScaling != nil:
-			return awsautoscaling.New(ctx, *spec.AWSAutoScaling)
+			key := fmt.Sprintf("%#v", *spec.AWSAutoScaling)
+			if groups[key] == nil {
+				p, err := awsautoscaling.New(ctx, *spec.AWSAutoScaling)
+				if err != nil {
+					return nil, err
+				}
+				groups[key] = p
+			}
+			return groups[key], nil
 		}
 		return nil, fmt.Errorf("this Refit has no provider %q", spec.Provider)
 	}

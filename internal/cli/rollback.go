@@ -49,7 +49,7 @@ func (a *app) rollbackFrom(cmd *cobra.Command, stored *fleet.Rollout, edits kube
 	if err != nil {
 		return err
 	}
-	if file := rollouts[0]; fleet.Revision(file.Spec.Target) != fleet.Revision(stored.Spec.Target) {
+	if file := rollouts[0]; !sameTarget(file.Spec.Target, stored.Spec.Target) {
 		return fmt.Errorf("%s: spec.target differs from the one to roll back, which is %s; to go to the file's target instead, run: refit apply",
 			file.At("spec", "target"), fleet.DescribeTarget(stored.Spec.Target))
 	}

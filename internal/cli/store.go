@@ -70,9 +70,12 @@ func requireStored(ctx context.Context, client *kube.Client, some, all []manifes
 }
 
 func hasTarget(stored []*fleet.Rollout, file manifest.Rollout) bool {
-	return slices.ContainsFunc(stored, func(r *fleet.Rollout) bool {
-		return r.Name == file.Name && fleet.Revision(r.Spec.Target) == fleet.Revision(file.Spec.Target)
-	})
+	return slices.ContainsFunc(stored, func(r *fleet.Rollout) bool { return r.Name == file.Name && sameTarget(r.Spec.Target, file.Spec.Target) })
+}
+
+// sameTarget compares the lists too, since another one has its version chosen afresh.
+func sameTarget(a, b api.Target) bool {
+	return fleet.Revision(a) == fleet.Revision(b) && (a.Follow == nil || b.Follow == nil || fleet.FollowTag(a.Follow) == fleet.FollowTag(b.Follow))
 }
 
 // storePolicy installs the kinds, and stores the policy if there is one.
