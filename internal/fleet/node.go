@@ -37,6 +37,7 @@ type Node struct {
 	Allocatable  Resources
 	Address      string
 	BootID       string
+	SystemUUID   string
 	// Reports holds the versions that the Node itself reports.
 	Reports api.Versions
 	// Claim is set while a rollout owns the node.
@@ -70,6 +71,7 @@ func NewNode(n *corev1.Node) *Node {
 		Allocatable:     NewResources(n.Status.Allocatable),
 		Address:         addressOf(n),
 		BootID:          Text(info.BootID, maxVersionLength),
+		SystemUUID:      Text(info.SystemUUID, maxVersionLength),
 		Reports: api.Versions{
 			KubeletVersion:          Text(info.KubeletVersion, maxVersionLength),
 			OSImage:                 Text(info.OSImage, maxVersionLength),

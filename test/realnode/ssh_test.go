@@ -15,7 +15,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
+	"refit.dev/refit/internal/transport"
+	"refit.dev/refit/internal/transport/ssh"
 	"refit.dev/refit/test/realnode"
 	"refit.dev/refit/test/sandbox"
 )
@@ -88,6 +91,7 @@ func TestSSHStepOutlivesRefitAndSshd(t *testing.T) {
 	}
 	client, err := kube.New(c.Config)
 	must(t, err)
+	checkMachinesAreToldApart(t, c, client)
 	upgrades, err := client.Upgrades.List(t.Context(), metav1.ListOptions{})
 	must(t, err)
 	if len(upgrades.Items) != len(c.Machines) {
@@ -97,6 +101,24 @@ func TestSSHStepOutlivesRefitAndSshd(t *testing.T) {
 		// Only the host can have told this, and only after its reboot.
 		if last := u.Status.LastStep; last == nil || last.End != api.StepKilled || !strings.Contains(last.Output, "switched node-") {
 			t.Errorf("%s records the step %+v, want one that the reboot killed, with its output", u.Name, last)
+		}
+	}
+}
+
+// checkMachinesAreToldApart sends a step for the first node, whose Node reports an earlier boot, to each address.
+func checkMachinesAreToldApart(t *testing.T, c *realnode.Cluster, client *kube.Client) {
+	t.Helper()
+	r, err := client.Rollouts.Get(t.Context(), "workers", metav1.GetOptions{})
+	must(t, err)
+	rollout, via := fleet.NewRollout(r), ssh.New(client.Core.CoreV1(), ssh.Machine{})
+	first := rollout.RouteTo(fleet.NewNode(getNode(t, c, c.Machines[0]))).Machine
+	first.BootID = "earlier"
+	for i, want := range []api.StepEnd{api.StepExited, api.StepNotStarted} {
+		route := rollout.RouteTo(fleet.NewNode(getNode(t, c, c.Machines[i])))
+		route.Machine = first
+		got := via.Start(t.Context(), transport.Command{Step: api.StepVersion, Script: "true", Route: route})()
+		if got.End != want || strings.Contains(got.Output, "another machine") != (want == api.StepNotStarted) {
+			t.Errorf("on %s the step ended as %+v, want %s", route.Node, got, want)
 		}
 	}
 }

@@ -72,7 +72,7 @@ func (a *act) look(caller context.Context) (sight, error) {
 
 // resume learns the outcome of an earlier call.
 func (a *act) resume(caller context.Context) transport.Outcome {
-	ctx, cancel := a.bounded(caller)
+	ctx, cancel := a.bounded(caller, 0)
 	defer cancel()
 	for tries := 0; ; tries++ {
 		r, err := a.ask(ctx, "fence", nil)
@@ -105,7 +105,11 @@ func (a *act) resume(caller context.Context) transport.Outcome {
 // follow waits for the result of run n, over as many connections as it takes. It sends
 // the order, if there is one, until the host has answered it.
 func (a *act) follow(caller context.Context, n int, order variables) (*reply, error) {
-	ctx, cancel := a.bounded(a.held(caller))
+	var delay time.Duration
+	if order != nil {
+		delay = max(0, a.window-a.age(time.Now()))
+	}
+	ctx, cancel := a.bounded(a.held(caller), delay)
 	defer cancel()
 	run := variables{"n": strconv.Itoa(n)}
 	// sent means that a copy of the order may have arrived, or may yet.

@@ -78,7 +78,7 @@ type act struct {
 	grace time.Duration
 }
 
-// Start runs a command as transport.Transport describes, whatever its Route.
+// Start runs a command as transport.Transport describes. Of its Route only the Machine counts.
 //
 // A step with an ID that has not begun within 30 s of its decision never does, and neither does one
 // that was decided before a Resume of that ID reached the host. A step without an ID is tried
@@ -111,15 +111,15 @@ func (a *act) age(now time.Time) time.Duration {
 	return max(now.Sub(a.decided), now.Round(0).Sub(a.decided.Round(0)))
 }
 
-// bounded ends when the host should have ended the step, had it begun now.
-func (a *act) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
+// bounded ends when the host should have ended the step, had it begun after this delay.
+func (a *act) bounded(ctx context.Context, delay time.Duration) (context.Context, context.CancelFunc) {
 	if a.Timeout == 0 {
 		return context.WithCancel(ctx)
 	}
 	if a.Detached || a.Resume {
-		return context.WithTimeout(ctx, a.Timeout+a.grace+a.slack)
+		return context.WithTimeout(ctx, delay+a.Timeout+a.grace+a.slack)
 	}
-	return context.WithTimeout(ctx, a.Timeout+a.slack)
+	return context.WithTimeout(ctx, delay+a.Timeout+a.slack)
 }
 
 func (a *act) notStarted(err error) transport.Outcome { return transport.NotStarted(a.Step, err)() }

@@ -16,7 +16,7 @@ func (a *act) inline(caller context.Context) transport.Outcome {
 	if caller.Err() != nil {
 		return a.notStarted(context.Cause(caller))
 	}
-	ctx, cancel := a.bounded(caller)
+	ctx, cancel := a.bounded(caller, 0)
 	defer cancel()
 
 	var begun, late atomic.Bool

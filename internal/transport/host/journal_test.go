@@ -173,6 +173,17 @@ func TestLateStartIsRefusedOnTheHost(t *testing.T) {
 	r.wantRuns(0)
 }
 
+func TestAStepThatBeginsLateGetsItsWholeTimeout(t *testing.T) {
+	r := newRig(t, "dash")
+	c := r.command("act", "echo done")
+	c.Timeout = 3 * time.Second
+	slow := r.onVerb("start", func(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (int, error) {
+		time.Sleep(c.Timeout)
+		return r.shell(ctx, stdin, stdout, stderr)
+	})
+	r.want(r.start(t.Context(), slow, c, func(a *act) { a.slack = 0 })(), api.StepExited, 0, "done")
+}
+
 func TestUnreachableHost(t *testing.T) {
 	r := newRig(t, "dash")
 	var calls atomic.Int32
@@ -200,7 +211,7 @@ func TestUnreachableHost(t *testing.T) {
 			return 0, Refused(errors.New("host is down"))
 		}
 		return lostWithOrder(ctx, stdin, stdout, stderr)
-	}, c, func(a *act) { a.slack = time.Second })(), api.StepLost, 0, "")
+	}, c, func(a *act) { a.window = 3 * time.Second; a.slack = 0 })(), api.StepLost, 0, "")
 	c.ID, c.Timeout = "", 0
 	r.want(r.start(t.Context(), failing(errLost), c)(), api.StepKilled, 0, "connection lost")
 	r.want(r.start(t.Context(), failing(Unreached(errLost)), c)(), api.StepNotStarted, 0, "connection lost")

@@ -66,7 +66,7 @@ func newMarker() string { return "@refit-" + rand.Text() + ":" }
 
 // exchange runs a script once. If it ends without having answered, the error says what is known of why.
 func (a *act) exchange(ctx context.Context, text string, stdout, stderr io.Writer, complaints transport.Output, answered func() bool) error {
-	exit, err := a.shell(ctx, strings.NewReader(text), stdout, stderr)
+	exit, err := a.shell(ctx, strings.NewReader(identify(a.Route.Machine)+text), stdout, stderr)
 	switch {
 	case answered():
 		return nil

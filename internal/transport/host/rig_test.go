@@ -49,7 +49,7 @@ func newRig(t *testing.T, shell string) rig {
 	r.must(os.Mkdir(r.bin, 0o755))
 	tools := "sh"
 	if shell == "busybox" {
-		tools += " cat date env ln mkdir mkfifo mv readlink rm setsid sleep stat sync tail tee wc"
+		tools += " cat date env grep ln mkdir mkfifo mv readlink rm setsid sleep stat sync tail tee wc"
 	}
 	for name := range strings.FieldsSeq(tools) {
 		r.must(os.Symlink(program, filepath.Join(r.bin, name)))

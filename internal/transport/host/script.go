@@ -11,12 +11,15 @@ import (
 	"strings"
 	"time"
 
+	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/transport"
 )
 
 var (
 	//go:embed sh/common.sh
 	commonScript string
+	//go:embed sh/identify.sh
+	identifyScript string
 	//go:embed sh/inline.sh
 	inlineScript string
 	//go:embed sh/journal.sh
@@ -60,6 +63,15 @@ func program(script string, inputs variables) string {
 		text.WriteString(name + "=" + quote(inputs[name]) + "\n")
 	}
 	return text.String() + commonScript + script + "} </dev/null\n"
+}
+
+// identify is a program that ends the shell on any other machine than the one with this identity.
+// A boot ID alone cannot show that: the machine may have rebooted.
+func identify(m fleet.Identity) string {
+	if m.SystemUUID == "" {
+		return ""
+	}
+	return program(identifyScript, variables{"node_boot": m.BootID, "node_uuid": m.SystemUUID})
 }
 
 // stepProgram is what the step's own shell reads. Nothing of it appears in the list of processes.

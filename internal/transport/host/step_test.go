@@ -4,14 +4,18 @@ package host
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/transport"
 )
 
@@ -97,6 +101,34 @@ func TestBootID(t *testing.T) {
 		boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 		r.must(err)
 		c.BootID = strings.TrimSpace(string(boot))
+		r.want(r.run(c), api.StepExited, 0, "")
+	})
+}
+
+// This host has no UUID that a test could count on. test/realnode has the case of one that matches.
+func TestNothingRunsOnAnotherMachine(t *testing.T) {
+	bothWays(t, func(r rig, id string) {
+		grep, err := exec.LookPath("grep")
+		r.must(err)
+		if err := os.Symlink(grep, filepath.Join(r.bin, "grep")); !errors.Is(err, fs.ErrExist) {
+			r.must(err)
+		}
+		c := r.command(id, "")
+		c.Route.Machine = fleet.Identity{BootID: "another", SystemUUID: "-e '$(exit)"}
+		r.want(r.run(c), api.StepNotStarted, 0, "leads to another machine")
+		if id != "" {
+			// Another machine cannot tell that the step has not begun.
+			c := resumed(c)
+			c.Timeout = time.Second
+			r.want(r.start(r.Context(), r.shell, c, func(a *act) { a.grace, a.slack = 0, 0 })(), api.StepLost, 0, "")
+		}
+		if _, err := os.Stat(r.journal); !errors.Is(err, fs.ErrNotExist) {
+			r.Errorf("another machine has got a journal: %v", err)
+		}
+		r.wantRuns(0)
+		boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+		r.must(err)
+		c.Route.Machine.BootID = strings.TrimSpace(string(boot))
 		r.want(r.run(c), api.StepExited, 0, "")
 	})
 }
