@@ -35,6 +35,8 @@ type config struct {
 	// alias is the host's name before HostName changes it.
 	alias   string
 	options map[string]option
+	// wantsFinal means that a Match final has asked for a second pass, and final that this is it.
+	wantsFinal, final bool
 }
 
 // scope says whether the lines of a Host or Match block apply.
@@ -64,6 +66,24 @@ func (c *config) preset(keyword, value string) {
 
 func (c *config) hostname() string {
 	return strings.NewReplacer("%%", "%", "%h", c.alias).Replace(cmp.Or(c.first("hostname"), "%h"))
+}
+
+// load has readAll read the files, and again if they ask for a final pass. In that one a Host line matches the HostName.
+func (c *config) load(readAll func() error) error {
+	if err := readAll(); err != nil || !c.wantsFinal {
+		return err
+	}
+	c.preset("hostname", strings.ReplaceAll(c.hostname(), "%", "%%"))
+	c.final = true
+	return readAll()
+}
+
+// subject is what a Host line is matched against.
+func (c *config) subject() string {
+	if c.final {
+		return strings.ToLower(c.hostname())
+	}
+	return c.alias
 }
 
 // readIfThere reads one of ssh's default files.
@@ -97,7 +117,7 @@ func (c *config) read(file, base string, outer scope, depth int) error {
 		case len(o.args) == 0:
 			err = fmt.Errorf("%s has no value", o.keyword)
 		case keyword == "host":
-			current = scope{excluded: !matchesList(o.args, c.alias)}.within(outer)
+			current = scope{excluded: !matchesList(o.args, c.subject())}.within(outer)
 		case keyword == "match":
 			current = c.match(o).within(outer)
 		case keyword == "include":
@@ -129,7 +149,7 @@ func (c *config) set(keyword string, o option, in scope) error {
 		return fmt.Errorf("%s may apply to %s, depending on %s, which Refit cannot evaluate; use a Host block, or name another file in inPlace.ssh.configFile",
 			o.keyword, c.alias, in.doubt)
 	}
-	o.args = append(old.args, o.args...)
+	o.args = append(old.args, slices.DeleteFunc(o.args, func(arg string) bool { return slices.Contains(old.args, arg) })...)
 	c.options[slot] = o
 	return nil
 }
@@ -154,12 +174,29 @@ func (c *config) include(o option, base string, in scope, depth int) error {
 			return fmt.Errorf("%s: %w", pattern, err)
 		}
 		for _, file := range files {
+			if passedOver(pattern, file) {
+				continue
+			}
 			if err := c.read(file, base, in, depth); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// passedOver reports whether ssh would not read a match of filepath.Glob: a folder, a broken link, or a hidden name that a wildcard has found.
+func passedOver(pattern, file string) bool {
+	if info, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) || (err == nil && info.IsDir()) {
+		return true
+	}
+	hidden := func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
+	for pattern, file = filepath.Clean(pattern), filepath.Clean(file); file != filepath.Dir(file); pattern, file = filepath.Dir(pattern), filepath.Dir(file) {
+		if hidden(file) && !hidden(pattern) {
+			return true
+		}
+	}
+	return false
 }
 
 // match evaluates the criteria of a Match line. It runs no command.
@@ -182,6 +219,9 @@ func (c *config) match(o option) (s scope) {
 		switch {
 		case name == "all":
 			s.excluded = s.excluded || negated
+		case name == "final", name == "canonical":
+			c.wantsFinal = c.wantsFinal || name == "final"
+			s.excluded = s.excluded || c.final == negated
 		case known:
 			s.excluded = s.excluded || matchesList(strings.Split(value, ","), subject) == negated
 		default:

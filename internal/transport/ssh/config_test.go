@@ -15,7 +15,11 @@ import (
 func TestConfigAgreesWithOpenSSH(t *testing.T) {
 	r := newRig(t)
 	r.write("included", "Port 2201\nHost other\n  User never\nHost web*\n  HostKeyAlias shared\n")
+	r.write("more/.hidden", "Port 1\n")
+	r.write("more/folder/file", "Port 2\n")
+	r.write("more/shown", "Host cache\n  HostName Store.example.invalid\n")
 	r.write("config", strings.ReplaceAll(`# A comment.
+Include HOME/more/*
 Host	web?	!web9   # Another.
 	HostName=%h.example.invalid
 	Include HOME/inc*
@@ -35,6 +39,11 @@ Match all
   user anybody
   PORT 2203
   IdentityFile /keys/all
+Host store.example.invalid
+  HostKeyAlias second-pass
+  HostName too-late
+Match final originalhost db
+  IdentityFile /keys/final
 `, "HOME", r.home))
 	for _, alias := range []string{"web1", "web2", "web9", "web", "web10", "db", "cache", "192.0.2.1"} {
 		want := map[string]string{}
@@ -70,6 +79,8 @@ func TestConfigIsHonouredOrRefused(t *testing.T) {
 		{"Host other\nProxyCommand nc %h %p", "", "me@node:22"},
 		{"Match exec \"test -e x\"\nUser maybe", "", "User may apply to node, depending on Match exec at"},
 		{"Match final all\nCiphers aes128-ctr", "", "me@node:22"},
+		{"Host node\nHostName real\nHost real\nUser ops\nProxyJump gate\nMatch final all\nCiphers aes128-ctr", "", "ops@real:22 me@gate:22"},
+		{"Host node\nUser ops\nProxyJump %r@gate-%h:%p", "", "ops@node:22 ops@gate-node:22"},
 		{"User first\nMatch exec true\nUser maybe", "", "first@node:22"},
 		{"CanonicalizeHostname yes", "", "does not support CanonicalizeHostname"},
 		{"RevokedHostKeys /list", "", "does not support RevokedHostKeys"},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -119,6 +120,9 @@ func login(conn net.Conn, keys *credentials) (*ssh.Client, error) {
 	// x/crypto has no type for a refused login. It is what remains once keys were offered and the connection held.
 	_, failed := errors.AsType[*net.OpError](err)
 	if offered && !failed && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		if !strings.Contains(err.Error(), "no supported methods remain") {
+			return nil, keys.brokenOff(err)
+		}
 		return nil, keys.refusal()
 	}
 	return nil, err

@@ -131,7 +131,7 @@ func (r *resolver) hop(alias string, login api.SSHLogin, jumps int) (*hop, error
 		return nil, err
 	}
 	if chain := c.first("proxyjump"); chain != "" && !strings.EqualFold(chain, "none") {
-		name, login, err := lastJump(chain)
+		name, login, err := lastJump(strings.NewReplacer("%%", "%", "%h", h.host, "%n", alias, "%p", h.port, "%r", h.user).Replace(chain))
 		if err != nil {
 			return nil, fmt.Errorf("%s: the jump host %q is not [user@]host[:port]: %w", c.options["proxyjump"].where, chain, err)
 		}
@@ -152,7 +152,13 @@ func (r *resolver) configure(alias string, login api.SSHLogin) (*config, error) 
 	if login.Port != 0 {
 		c.preset("port", fmt.Sprint(login.Port))
 	}
-	var err error
+	if err := c.load(func() error { return r.readFiles(c) }); err != nil {
+		return nil, err
+	}
+	return c, c.unsupported()
+}
+
+func (r *resolver) readFiles(c *config) (err error) {
 	switch userDir := filepath.Join(r.Home, ".ssh"); {
 	case r.spec.ConfigFile != "":
 		var path string
@@ -167,10 +173,7 @@ func (r *resolver) configure(alias string, login api.SSHLogin) (*config, error) 
 			err = c.readIfThere(r.SystemDir, "ssh_config")
 		}
 	}
-	if err != nil {
-		return nil, err
-	}
-	return c, c.unsupported()
+	return err
 }
 
 // lastJump splits a chain of jump hosts into its last one, and the login that leads there.

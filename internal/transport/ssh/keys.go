@@ -81,7 +81,7 @@ func (c *credentials) addFiles(files []file) error {
 			return lastingf("read the identity file: %w", err)
 		case err != nil:
 			c.passOver("%v", err)
-		case content != nil:
+		case content != nil, readPublicKey(f.path+".pub") != nil:
 			c.addFile(f.path, content)
 		}
 	}
@@ -170,6 +170,12 @@ func (c *credentials) refusal() error {
 		remedy = "Check inPlace.ssh.user, and that user's authorized_keys"
 	}
 	return lastingf("%s. %s", strings.Join(append([]string{problem}, c.passedOver...), "; "), remedy)
+}
+
+// brokenOff explains a login that ended before all keys were tried: the host allows no more tries, or the agent would not sign.
+func (c *credentials) brokenOff(cause error) error {
+	return lastingf("the login as %s broke off: %w. There are %d keys to offer, from %s. Name one that works in inPlace.ssh.identityFile",
+		c.hop, cause, len(c.signers), strings.Join(slices.Compact(c.origins), ", "))
 }
 
 // readPublicKey returns nil if the file holds none.

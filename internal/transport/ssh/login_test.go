@@ -105,6 +105,26 @@ func TestKeysAndAgent(t *testing.T) {
 	r.refuses(bare, "accepts none")
 	r.write(".ssh/config", "IdentitiesOnly yes\nIdentityFile ~/id.pub\n")
 	r.reaches(s, bare)
+	r.must(os.Remove(r.path("id")))
+	r.write(".ssh/config", "IdentitiesOnly yes\nIdentityFile ~/id\n")
+	r.reaches(s, bare)
+}
+
+func TestALoginThatBreaksOffBlamesNoKey(t *testing.T) {
+	r := newRig(t)
+	s := r.serve("node", "MaxAuthTries 2")
+	spec := s.spec()
+	spec.IdentityFile = ""
+	r.startAgent()
+	// Nobody is there to confirm.
+	r.tool("ssh-add", "-c", "id")
+	r.refuses(spec, "broke off", "failed to sign")
+	r.tool("ssh-add", "-D")
+	for _, name := range []string{"one", "two", "three"} {
+		r.keygen(name, "ed25519")
+	}
+	r.tool("ssh-add", "one", "two", "three", "id")
+	r.refuses(spec, "broke off", "Too many authentication failures", "4 keys")
 }
 
 func TestConfigAndOverrides(t *testing.T) {
@@ -183,5 +203,7 @@ func TestSecretTakesNothingFromTheMachine(t *testing.T) {
 	r.want(try(http.StatusOK, r.read("id"), ""), api.StepNotStarted, "is unknown", "known_hosts of the Secret ops/key")
 	r.want(try(http.StatusOK, r.read("id"), s.known()), api.StepExited)
 	r.want(try(http.StatusServiceUnavailable, "", ""), api.StepExited)
+	r.want(try(http.StatusForbidden, "", ""), api.StepNotStarted, "may not read the Secret ops/key")
+	r.want(try(http.StatusOK, r.read("id"), s.known()), api.StepExited)
 	r.want(try(http.StatusNotFound, "", ""), api.StepNotStarted, "does not exist")
 }

@@ -95,6 +95,7 @@ func (r *rig) keygen(name, kind string) string {
 func (r *rig) startAgent() {
 	r.env["SSH_AUTH_SOCK"] = r.path("agent")
 	cmd := exec.CommandContext(r.Context(), "ssh-agent", "-D", "-a", r.path("agent"))
+	cmd.Env = []string{"SSH_ASKPASS=/bin/false"}
 	r.must(cmd.Start())
 	r.Cleanup(func() { _ = cmd.Wait() })
 	r.await("agent")

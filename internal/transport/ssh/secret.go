@@ -65,10 +65,10 @@ func (s *secrets) read(ctx context.Context, ref api.SecretReference) (map[string
 	case apierrors.IsNotFound(err):
 		delete(s.copies, ref)
 		return nil, lastingf("%s does not exist; create it with a private key under %s", describe(ref), privateKeyKey)
-	case have:
 	case apierrors.IsForbidden(err):
+		delete(s.copies, ref)
 		return nil, lastingf("Refit may not read %s; grant it get on that Secret", describe(ref))
-	default:
+	case !have:
 		return nil, fmt.Errorf("read %s: %w", describe(ref), err)
 	}
 	s.copies[ref] = secretCopy{last.data, time.Now()}
