@@ -25,21 +25,33 @@ func Enter(pid int) (host.Shell, error) {
 		return nil, errors.New("there is no host to enter, since PID 1 has the agent's own mounts: give its pod hostPID, or pass --on-host if it runs outside a container")
 	}
 	return func(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) (exit int, err error) {
-		done := make(chan struct{})
-		go func() {
-			defer close(done)
-			// Namespaces belong to a thread, and a child gets those of the thread that starts it.
-			// The thread is never unlocked, so that it ends with this goroutine and serves no other.
-			runtime.LockOSThread()
+		// Namespaces belong to a thread, and a child gets those of the thread that starts it.
+		onSpareThread(func() {
 			if err = join(proc); err != nil {
 				err = host.Refused(fmt.Errorf("cannot enter the host: %w", err))
 				return
 			}
 			exit, err = runShell(ctx, hostPath, stdin, stdout, stderr)
-		}()
-		<-done
+		})
 		return exit, err
 	}, nil
+}
+
+// onSpareThread runs f on a thread that ends with it, and so serves nothing else.
+func onSpareThread(f func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		runtime.LockOSThread()
+		if unix.Gettid() != unix.Getpid() {
+			f()
+			return
+		}
+		// The main thread never ends, and stands for the process: whoever enters the container by its PID gets that thread's namespaces.
+		defer runtime.UnlockOSThread()
+		onSpareThread(f)
+	}()
+	<-done
 }
 
 // join moves the calling thread to where a process is.
