@@ -45,8 +45,9 @@ func post(ctx context.Context, secret map[string][]byte, id string, body []byte)
 		return &fault{text: "the Secret's ca.crt holds no PEM certificate", lasting: true}
 	}
 	out.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"refit"}, "Idempotency-Key": {id}}
-	if password, given := out.URL.User.Password(); given {
-		out.SetBasicAuth(out.URL.User.Username(), password)
+	if user := out.URL.User; user != nil {
+		password, _ := user.Password()
+		out.SetBasicAuth(user.Username(), password)
 	}
 	if authorization := value(api.NotificationAuthorization); strings.ContainsAny(authorization, "\r\n") {
 		return &fault{text: "the Secret's authorization has more than one line", lasting: true}

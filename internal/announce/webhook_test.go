@@ -32,6 +32,10 @@ func TestAFaultSaysWhyAndNeverWhere(t *testing.T) {
 			_, _ = io.WriteString(conn, token+"\r\n\r\n")
 			_ = conn.Close()
 			return
+		case r.URL.Query().Has("basic"):
+			if user, _, _ := r.BasicAuth(); user != token {
+				code = http.StatusUnauthorized
+			}
 		case r.URL.Query().Has("private") && r.Header.Get("Authorization") != "Bearer "+token:
 			code = http.StatusUnauthorized
 		}
@@ -53,6 +57,7 @@ func TestAFaultSaysWhyAndNeverWhere(t *testing.T) {
 		want                   fault
 	}{
 		{url: at + "code=204\n"},
+		{url: strings.Replace(at, "//", "//"+token+"@", 1) + "code=200&basic"},
 		{url: at + "code=200&private", authorization: "Bearer " + token + "\n"},
 		{url: secure.URL + "/" + token + "?code=200", ca: authority},
 		{url: at + "code=200&private", want: fault{text: "401 Unauthorized", lasting: true}},
