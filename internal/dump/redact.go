@@ -52,7 +52,7 @@ func redact(o object) {
 			redactClient(&o.Webhooks[i].ClientConfig)
 		}
 	case *api.NodeRollout:
-		redactOwn(&o.Spec, &o.Status)
+		redactRollout(o)
 	case *api.NodeUpgrade:
 		redactOwn(&o.Spec, &o.Status)
 	case *api.RolloutPolicy:

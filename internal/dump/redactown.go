@@ -1,6 +1,7 @@
 package dump
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -10,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/recipe"
 )
 
 // The placeholders satisfy the schema, and fail if somebody applies them.
@@ -110,6 +113,22 @@ var keptTypes = []reflect.Type{
 
 func isKeptField(owner reflect.Type, name string) bool {
 	return slices.Contains(strings.Fields(keptFields[owner.Name()]), name)
+}
+
+// redactRollout leaves a rollout as valid as it was, and with the same revision: a forecast runs it.
+func redactRollout(r *api.NodeRollout) {
+	config, choices := fleet.RedactConfig(r.Spec.Target.Config), map[string]api.Setting{}
+	if p := r.Spec.InPlace; p != nil && recipe.Find(p.Recipe) != nil {
+		for _, s := range recipe.Find(p.Recipe).Settings {
+			if value := p.Settings[s.Name]; slices.Contains(s.Values, string(value)) {
+				choices[s.Name] = value
+			}
+		}
+	}
+	redactOwn(&r.Spec, &r.Status)
+	if r.Spec.Target.Config = config; len(choices) > 0 {
+		maps.Copy(r.Spec.InPlace.Settings, choices)
+	}
 }
 
 // redactOwn takes pointers to parts of Refit's own kinds.

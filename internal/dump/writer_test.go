@@ -125,6 +125,28 @@ func TestRedactedRolloutIsValid(t *testing.T) {
 	}
 }
 
+func TestARedactedRolloutRunsAsBefore(t *testing.T) {
+	for _, spec := range []api.NodeRolloutSpec{
+		{Target: api.Target{Config: "SECRET"}, InPlace: &api.InPlace{Recipe: "containerd"}},
+		{
+			Target:  api.Target{Versions: api.Versions{KubeletVersion: "v1.34.3"}},
+			InPlace: &api.InPlace{Recipe: "kubeadm", Settings: map[string]api.Setting{"source": "apt", "mirror": "https://SECRET@example.com"}},
+		},
+	} {
+		r := &api.NodeRollout{Spec: spec}
+		before := fleet.NewRollout(r.DeepCopy())
+		// A snapshot can be made of a snapshot.
+		redactRollout(r)
+		redactRollout(r)
+		if after := fleet.NewRollout(r); after.Fault != "" || after.Revision != before.Revision || after.Want != before.Want {
+			t.Errorf("%s has the fault %q and wants %+v, not %+v", spec.InPlace.Recipe, after.Fault, after.Want, before.Want)
+		}
+		if strings.Contains(r.Spec.Target.Config+string(r.Spec.InPlace.Settings["mirror"]), "SECRET") {
+			t.Errorf("%s keeps its secret", spec.InPlace.Recipe)
+		}
+	}
+}
+
 func TestUnreadableClaimStaysSo(t *testing.T) {
 	for claim, want := range map[string]string{"SECRET": placeholder, `{"format":2,"node":"SECRET"}`: `{"format":2}`} {
 		if got := redactClaim(claim); got != want {

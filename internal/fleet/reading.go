@@ -55,7 +55,20 @@ func wanted(target api.Target) api.Facts {
 	return want
 }
 
+const redactedConfig = "redacted, with the digest "
+
+// RedactConfig returns what takes the place of a target's config in a snapshot. The target keeps its revision.
+func RedactConfig(text string) string {
+	if text == "" {
+		return ""
+	}
+	return redactedConfig + configDigest(text)
+}
+
 func configDigest(text string) string {
+	if digest, redacted := strings.CutPrefix(text, redactedConfig); redacted {
+		return digest
+	}
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:6])
 }
