@@ -46,6 +46,16 @@ func (o *driveOptions) bind(flags *pflag.FlagSet) {
 	bindWaive(flags, &o.waive)
 }
 
+// checkOptional is for the commands that drive only when they are given files.
+func (o *driveOptions) checkOptional(cmd *cobra.Command, _ []string) error {
+	for _, name := range []string{"wait", "waive"} {
+		if len(o.files) == 0 && cmd.Flags().Changed(name) {
+			return fmt.Errorf("--%s needs -f: without the rollout's file, %s only stores the request", name, cmd.Name())
+		}
+	}
+	return nil
+}
+
 // load reads the files' rollouts, with the waivers.
 func (o *driveOptions) load(stdin io.Reader) ([]manifest.Rollout, error) {
 	rollouts, err := manifest.Load(o.files, stdin)

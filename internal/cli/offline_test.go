@@ -182,3 +182,10 @@ func TestAResultThatCannotBeWrittenIsAFailure(t *testing.T) {
 		}
 	}
 }
+
+func TestFlagsForDrivingNeedAFile(t *testing.T) {
+	for _, command := range []string{"retry", "rollback", "upgrade"} {
+		wantWords(t, refit(t, 2, "", command, "a", "--waive", "no-room"), "--waive needs -f")
+		wantWords(t, refit(t, 2, "", command, "a", "--wait", "1m"), "--wait needs -f")
+	}
+}

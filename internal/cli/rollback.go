@@ -25,7 +25,7 @@ and holds. For replaced nodes it names the template to restore. The target stays
 refused until retry or a new one. With -f it also stores the rollout from that
 file, whose target must be the one to leave, and drives it.`,
 		Example: "  refit rollback workers -f rollout.yaml",
-		Args:    needs("rollout"),
+		Args:    cobra.MatchAll(needs("rollout"), options.checkOptional),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r, err := a.stored(cmd.Context(), args[0])
 			if err != nil {

@@ -67,7 +67,7 @@ rollback.
 
 With -f it also stores the rollout from that file and drives it, as apply does.`,
 		Example: "  refit retry workers -f rollout.yaml",
-		Args:    needs("rollout"),
+		Args:    cobra.MatchAll(needs("rollout"), options.checkOptional),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			edits := kube.Edits{api.AnnotationRetry: new(token()), api.AnnotationRequest: new(token()), api.AnnotationAborted: nil, api.AnnotationRolledBack: nil}
 			if len(options.files) > 0 {

@@ -27,7 +27,7 @@ a halt still apply. The request is stored on each node. With -f it also stores
 the rollouts of that file that select the nodes, and drives them for these nodes
 only. One whose target is new to the cluster is stored paused.`,
 		Example: "  refit upgrade worker-3 worker-4 -f rollout.yaml",
-		Args:    needsNodes,
+		Args:    cobra.MatchAll(needsNodes, options.checkOptional),
 		RunE: func(cmd *cobra.Command, names []string) error {
 			if len(options.files) > 0 {
 				return a.upgradeFrom(cmd, names, options)
