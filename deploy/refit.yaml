@@ -293,7 +293,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "8"
+    refit.dev/schema: "9"
   name: noderollouts.refit.dev
 spec:
   group: refit.dev
@@ -466,6 +466,7 @@ spec:
                     from:
                       description: From is when it begins.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[0-9:]{8}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     reason:
                       description: Reason is for people.
@@ -474,6 +475,7 @@ spec:
                     until:
                       description: Until is when it ends.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[0-9:]{8}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                   required:
                   - from
@@ -570,9 +572,17 @@ spec:
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
+                      x-kubernetes-validations:
+                      - message: must not have only an empty matchLabels or matchExpressions,
+                          which would choose everything; write {} if you mean all
+                        rule: (!has(self.matchLabels) && !has(self.matchExpressions))
+                          || (has(self.matchLabels) && size(self.matchLabels) > 0)
+                          || (has(self.matchExpressions) && size(self.matchExpressions)
+                          > 0)
                     until:
                       description: Until is when the hold ends by itself.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[0-9:]{8}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                   required:
                   - reason
@@ -1599,6 +1609,9 @@ spec:
                           It disturbs no pod and does not change what boots next.
                         maxLength: 65536
                         type: string
+                        x-kubernetes-validations:
+                        - message: must not be empty; to do nothing, run true
+                          rule: self.trim() != ''
                       version:
                         description: Version prints the version that the node runs,
                           and changes nothing.
@@ -1730,6 +1743,12 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: must not have only an empty matchLabels or matchExpressions,
+                    which would choose everything; write {} if you mean all
+                  rule: (!has(self.matchLabels) && !has(self.matchExpressions)) ||
+                    (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions)
+                    && size(self.matchExpressions) > 0)
               notifications:
                 description: Notifications are webhooks that hear when the rollout
                   starts, needs an approval, halts or finishes.
@@ -2170,6 +2189,13 @@ spec:
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
+                      x-kubernetes-validations:
+                      - message: must not have only an empty matchLabels or matchExpressions,
+                          which would choose everything; write {} if you mean all
+                        rule: (!has(self.matchLabels) && !has(self.matchExpressions))
+                          || (has(self.matchLabels) && size(self.matchLabels) > 0)
+                          || (has(self.matchExpressions) && size(self.matchExpressions)
+                          > 0)
                     soak:
                       description: Soak is how long its nodes must pass the gates
                         before the next stage.
@@ -4178,7 +4204,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "2"
+    refit.dev/schema: "3"
   name: rolloutpolicies.refit.dev
 spec:
   group: refit.dev
@@ -4234,6 +4260,7 @@ spec:
                     from:
                       description: From is when it begins.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[0-9:]{8}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     reason:
                       description: Reason is for people.
@@ -4242,6 +4269,7 @@ spec:
                     until:
                       description: Until is when it ends.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[0-9:]{8}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                   required:
                   - from

@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "2"
+    refit.dev/schema: "3"
   name: rolloutpolicies.refit.dev
 spec:
   group: refit.dev
@@ -60,6 +60,7 @@ spec:
                     from:
                       description: From is when it begins.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[0-9:]{8}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     reason:
                       description: Reason is for people.
@@ -68,6 +69,7 @@ spec:
                     until:
                       description: Until is when it ends.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[0-9:]{8}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                   required:
                   - from

@@ -80,6 +80,7 @@ type Steps struct {
 	// It disturbs no pod and does not change what boots next.
 	// +optional
 	// +kubebuilder:validation:MaxLength=65536
+	// +kubebuilder:validation:XValidation:rule="self.trim() != ''",message="must not be empty; to do nothing, run true"
 	Stage string `json:"stage,omitempty"`
 	// Apply switches over and restarts, after the drain.
 	// +optional

@@ -11,7 +11,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=refit
-// +kubebuilder:metadata:annotations="refit.dev/schema=8"
+// +kubebuilder:metadata:annotations="refit.dev/schema=9"
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Nodes",type=integer,JSONPath=`.status.nodes.total`
@@ -60,6 +60,7 @@ type NodeRolloutList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.drain) || !has(self.drain.mode) || self.drain.mode != 'None' || !has(self.strategy) || self.strategy == 'InPlace'",message="can be None only with the strategy InPlace: pods cannot stay on a machine that is removed",fieldPath=".drain.mode"
 type NodeRolloutSpec struct {
 	// NodeSelector chooses the pool. The empty selector {} chooses every node.
+	// +kubebuilder:validation:XValidation:rule="(!has(self.matchLabels) && !has(self.matchExpressions)) || (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)",message="must not have only an empty matchLabels or matchExpressions, which would choose everything; write {} if you mean all"
 	NodeSelector metav1.LabelSelector `json:"nodeSelector"`
 	// Target is what the nodes should be. A node is outdated when any given field disagrees.
 	Target Target `json:"target"`

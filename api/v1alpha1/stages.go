@@ -20,6 +20,7 @@ type Stage struct {
 	UpTo *intstr.IntOrString `json:"upTo,omitempty"`
 	// Selector chooses its nodes by label.
 	// +optional
+	// +kubebuilder:validation:XValidation:rule="(!has(self.matchLabels) && !has(self.matchExpressions)) || (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)",message="must not have only an empty matchLabels or matchExpressions, which would choose everything; write {} if you mean all"
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 	// Nodes chooses them by name.
 	// +optional
@@ -142,6 +143,7 @@ const (
 type Hold struct {
 	// Selector chooses them by their labels. Default all.
 	// +optional
+	// +kubebuilder:validation:XValidation:rule="(!has(self.matchLabels) && !has(self.matchExpressions)) || (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0)",message="must not have only an empty matchLabels or matchExpressions, which would choose everything; write {} if you mean all"
 	Selector metav1.LabelSelector `json:"selector,omitzero"`
 	// Nodes limits the hold to those with one of these names or addresses.
 	// +optional
@@ -162,6 +164,9 @@ type Hold struct {
 	Reason string `json:"reason"`
 	// Until is when the hold ends by itself.
 	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Format=date-time
+	// +kubebuilder:validation:Pattern=`^[-0-9]{10}T[0-9:]{8}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$`
 	Until *metav1.Time `json:"until,omitempty"`
 }
 

@@ -47,7 +47,10 @@ func (r *Rollout) Misfit() (field, why string) {
 	p, given := &r.InPlace, r.givenFields()
 	if p.Transport == api.TransportFleetLock {
 		if !r.Recurs() || len(given) > 0 || r.Want.ConfigDigest != "" {
-			return "spec.target", "must be detect: [RebootRequired] alone with the transport FleetLock: the node chooses its own version"
+			return "spec.target", "must have detect: [RebootRequired] and no version or config with the transport FleetLock: the node chooses its own version"
+		}
+		if p.Restart != api.RestartReboot {
+			return "spec.inPlace.restart", "must be Reboot or left out with the transport FleetLock: the node reboots"
 		}
 		return "", ""
 	}

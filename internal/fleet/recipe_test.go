@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -28,6 +29,21 @@ func TestTheRestartMustBeOneThatTheRecipeDoes(t *testing.T) {
 	} {
 		if field, why := rolloutWith(c.given).Misfit(); field != c.want {
 			t.Errorf("%s with %q: want a misfit in %q, got %q: %s", c.given.Recipe, c.given.Restart, c.want, field, why)
+		}
+	}
+}
+
+func TestWhatTheSchemaLetsThroughIsAFault(t *testing.T) {
+	reboots := api.Target{Detect: []api.Sign{api.SignRebootRequired}}
+	for field, spec := range map[string]api.NodeRolloutSpec{
+		"spec.inPlace.restart": {Target: reboots, InPlace: &api.InPlace{Transport: api.TransportFleetLock, Restart: api.RestartService}},
+		"spec.topology.key":    {Topology: &api.Topology{Key: "a zone"}},
+		"spec.target.labels":   {Target: api.Target{Labels: map[string]string{"template": "v 2"}}},
+		"":                     {Target: reboots, InPlace: &api.InPlace{Transport: api.TransportFleetLock}, Topology: &api.Topology{Key: "example.com/rack"}},
+	} {
+		fault := fleet.NewRollout(&api.NodeRollout{Spec: spec}).Fault
+		if got, _, _ := strings.Cut(fault, " "); got != field {
+			t.Errorf("want a fault in %q, got %q", field, fault)
 		}
 	}
 }

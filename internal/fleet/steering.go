@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -21,12 +22,24 @@ func (r *Rollout) readSteering() {
 	for i, s := range r.Spec.Stages {
 		r.staged = append(r.staged, r.selectorOf(fmt.Sprintf("spec.stages[%d].selector", i), s.Selector))
 	}
+	if t := r.Spec.Topology; t != nil && t.Key != "" {
+		r.checkLabel("spec.topology.key", t.Key, "")
+	}
+	for _, key := range slices.Sorted(maps.Keys(r.Spec.Target.Labels)) {
+		r.checkLabel("spec.target.labels", key, r.Spec.Target.Labels[key])
+	}
 	for i, w := range r.Spec.Windows {
 		if parsed, err := window.Parse(w); err != nil {
 			r.Fault = cmp.Or(r.Fault, Text(fmt.Sprintf("spec.windows[%d].%v", i, err), 300))
 		} else {
 			r.Windows = append(r.Windows, parsed)
 		}
+	}
+}
+
+func (r *Rollout) checkLabel(field, key, value string) {
+	if _, err := labels.ValidatedSelectorFromSet(labels.Set{key: value}); err != nil {
+		r.Fault = cmp.Or(r.Fault, Text(fmt.Sprintf("%s names a label that no node can have: %v", field, err), 300))
 	}
 }
 

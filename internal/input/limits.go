@@ -34,6 +34,7 @@ func Documents(data []byte, limit Expansion) ([]*yaml.Node, error) {
 	if _, err := CheckLimits(documents, limit); err != nil {
 		return nil, err
 	}
+	restoreBareTags(documents, text)
 	return documents, nil
 }
 

@@ -113,11 +113,11 @@ func headerOf(document *yaml.Node, fields input.Entries, name string) header {
 
 // isOurs reports whether a document is meant for Refit, however it is misspelt.
 func isOurs(apiVersion, kind string) bool {
-	group, _, _ := strings.Cut(strings.ToLower(apiVersion), "/")
+	group, _, grouped := strings.Cut(strings.ToLower(apiVersion), "/")
 	return group == api.GroupVersion.Group ||
 		strings.EqualFold(kind, api.KindNodeRollout) || strings.EqualFold(kind, kindRolloutList) ||
 		strings.HasPrefix(group, "refit") && nearest(kind, []string{api.KindNodeRollout, api.KindRolloutPolicy}) != "" ||
-		group == "" && kind == api.KindRolloutPolicy
+		(!grouped || group == "") && kind == api.KindRolloutPolicy
 }
 
 func checkHeader(version, kind header) error {

@@ -54,7 +54,8 @@ func metadataSchema() schema {
 func dropRecords(meta *metav1.ObjectMeta) {
 	for _, key := range []string{
 		corev1.LastAppliedConfigAnnotation,
-		api.AnnotationPaused, api.AnnotationAborted, api.AnnotationRetry, api.AnnotationRequest, api.AnnotationApproved, api.AnnotationRolledBack,
+		api.AnnotationPaused, api.AnnotationAborted, api.AnnotationRetry, api.AnnotationRequest, api.AnnotationRolledBack,
+		api.AnnotationApproved, api.AnnotationApprovedBy,
 	} {
 		delete(meta.Annotations, key)
 	}

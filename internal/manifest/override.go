@@ -58,15 +58,14 @@ func documentOf(r *api.NodeRollout) (*yaml.Node, error) {
 }
 
 func parseValue(text string) (*yaml.Node, error) {
-	documents, err := input.Parse(text)
+	documents, err := input.Documents([]byte(text), input.Expansion{Values: maxAliasValues, Bytes: maxBytes})
 	if err == nil && len(documents) != 1 {
 		err = errors.New("must be one value")
 	}
 	if err != nil {
 		return nil, err
 	}
-	_, err = input.CheckLimits(documents, input.Expansion{Values: maxAliasValues, Bytes: maxBytes})
-	return documents[0], err
+	return documents[0], nil
 }
 
 func override(rollouts []Rollout, documents []*yaml.Node, root *schema, setting string) error {

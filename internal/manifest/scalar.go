@@ -30,6 +30,9 @@ var (
 )
 
 func tagOf(n *yaml.Node) string {
+	if n.Tag == input.BareTag {
+		return n.Tag
+	}
 	if _, ok := input.Boolean(n.Value); ok && n.Style == 0 {
 		return tagBool
 	}

@@ -31,8 +31,10 @@ func (w *walker) selector(n *yaml.Node, s *schema, at path) (map[string]any, err
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object, &selector); err != nil {
 		return nil, fmt.Errorf("%s: %w", at, err)
 	}
-	if _, given := object[matchExpressions]; given && len(selector.MatchExpressions)+len(selector.MatchLabels) == 0 {
-		return nil, w.lines.problem(at.Field(matchExpressions), "is empty, which would choose everything: add a requirement, or write the selector as {} if you mean all")
+	for _, field := range []string{matchExpressions, matchLabels} {
+		if _, given := object[field]; given && len(selector.MatchExpressions)+len(selector.MatchLabels) == 0 {
+			return nil, w.lines.problem(at.Field(field), "is empty, which would choose everything: add a requirement, or write the selector as {} if you mean all")
+		}
 	}
 	if err := checkLabels(selector.MatchLabels, at.Field(matchLabels), w.lines); err != nil {
 		return nil, err

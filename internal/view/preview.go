@@ -79,7 +79,7 @@ func procedure(r *fleet.Rollout) string {
 		text += "; recipe " + string(r.InPlace.Recipe)
 	}
 	switch {
-	case r.Spec.Uses(api.TransportLocal):
+	case r.InPlace.Transport == api.TransportLocal, r.Spec.InPlace == nil && r.Replace.Command != nil:
 		text += "; the steps run on this machine"
 	case r.Spec.InPlace != nil:
 		text += "; transport " + string(r.InPlace.Transport)

@@ -58,6 +58,14 @@ func TestTheControllerPrefersTheControlPlane(t *testing.T) {
 	}
 }
 
+func TestTheAgentToleratesWhatItIsTold(t *testing.T) {
+	for values, want := range map[string][]corev1.Toleration{"{}": {{Operator: corev1.TolerationOpExists}}, "{agent: {tolerations: []}}": nil} {
+		if got := only[appsv1.DaemonSet](t, mustRender(t, values), "DaemonSet", "").Spec.Template.Spec.Tolerations; !slices.Equal(got, want) {
+			t.Errorf("%s gave %v, want %v", values, got, want)
+		}
+	}
+}
+
 func TestTheAgentCanDialTheAPIServerDirectly(t *testing.T) {
 	for values, want := range map[string][]corev1.EnvVar{
 		"{}": nil,

@@ -32,8 +32,10 @@ spec:
       terminationGracePeriodSeconds: 5
       nodeSelector:
         {{- toYaml (merge (deepCopy (.Values.agent.nodeSelector | default dict)) (dict "kubernetes.io/os" "linux")) | nindent 8 }}
+      {{- with .Values.agent.tolerations }}
       tolerations:
-        {{- toYaml (.Values.agent.tolerations | default (list (dict "operator" "Exists"))) | nindent 8 }}
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
       {{- with .Values.imagePullSecrets }}
       imagePullSecrets:
         {{- toYaml . | nindent 8 }}

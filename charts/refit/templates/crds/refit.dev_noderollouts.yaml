@@ -1,13 +1,13 @@
 {{- /* Generated from api/crds by "make generate". */}}
 {{- if .Values.crds.install }}
-{{- include "refit.refuseOlderCRD" (dict "name" "noderollouts.refit.dev" "schema" 8) }}
+{{- include "refit.refuseOlderCRD" (dict "name" "noderollouts.refit.dev" "schema" 9) }}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "8"
+    refit.dev/schema: "9"
   name: noderollouts.refit.dev
 spec:
   group: refit.dev
@@ -180,6 +180,7 @@ spec:
                     from:
                       description: From is when it begins.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[0-9:]{8}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     reason:
                       description: Reason is for people.
@@ -188,6 +189,7 @@ spec:
                     until:
                       description: Until is when it ends.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[0-9:]{8}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                   required:
                   - from
@@ -284,9 +286,17 @@ spec:
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
+                      x-kubernetes-validations:
+                      - message: must not have only an empty matchLabels or matchExpressions,
+                          which would choose everything; write {} if you mean all
+                        rule: (!has(self.matchLabels) && !has(self.matchExpressions))
+                          || (has(self.matchLabels) && size(self.matchLabels) > 0)
+                          || (has(self.matchExpressions) && size(self.matchExpressions)
+                          > 0)
                     until:
                       description: Until is when the hold ends by itself.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[0-9:]{8}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                   required:
                   - reason
@@ -1313,6 +1323,9 @@ spec:
                           It disturbs no pod and does not change what boots next.
                         maxLength: 65536
                         type: string
+                        x-kubernetes-validations:
+                        - message: must not be empty; to do nothing, run true
+                          rule: self.trim() != ''
                       version:
                         description: Version prints the version that the node runs,
                           and changes nothing.
@@ -1444,6 +1457,12 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+                x-kubernetes-validations:
+                - message: must not have only an empty matchLabels or matchExpressions,
+                    which would choose everything; write {} if you mean all
+                  rule: (!has(self.matchLabels) && !has(self.matchExpressions)) ||
+                    (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions)
+                    && size(self.matchExpressions) > 0)
               notifications:
                 description: Notifications are webhooks that hear when the rollout
                   starts, needs an approval, halts or finishes.
@@ -1884,6 +1903,13 @@ spec:
                           type: object
                       type: object
                       x-kubernetes-map-type: atomic
+                      x-kubernetes-validations:
+                      - message: must not have only an empty matchLabels or matchExpressions,
+                          which would choose everything; write {} if you mean all
+                        rule: (!has(self.matchLabels) && !has(self.matchExpressions))
+                          || (has(self.matchLabels) && size(self.matchLabels) > 0)
+                          || (has(self.matchExpressions) && size(self.matchExpressions)
+                          > 0)
                     soak:
                       description: Soak is how long its nodes must pass the gates
                         before the next stage.

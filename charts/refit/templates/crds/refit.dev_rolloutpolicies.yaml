@@ -1,13 +1,13 @@
 {{- /* Generated from api/crds by "make generate". */}}
 {{- if .Values.crds.install }}
-{{- include "refit.refuseOlderCRD" (dict "name" "rolloutpolicies.refit.dev" "schema" 2) }}
+{{- include "refit.refuseOlderCRD" (dict "name" "rolloutpolicies.refit.dev" "schema" 3) }}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "2"
+    refit.dev/schema: "3"
   name: rolloutpolicies.refit.dev
 spec:
   group: refit.dev
@@ -63,6 +63,7 @@ spec:
                     from:
                       description: From is when it begins.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[0-9:]{8}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     reason:
                       description: Reason is for people.
@@ -71,6 +72,7 @@ spec:
                     until:
                       description: Until is when it ends.
                       format: date-time
+                      pattern: ^[-0-9]{10}T[0-9:]{8}(\.[0-9]+)?(Z|[-+]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                   required:
                   - from
