@@ -132,7 +132,7 @@ apt_perform() (
 	patiently env DEBIAN_FRONTEND=noninteractive dpkg --force-confdef --force-confold --configure --pending || :
 	# To change a held package ends its hold.
 	held=$(apt_held)
-	trap '[ -z "$held" ] || [ "$(apt_held)" = "$held" ] || apt-mark hold $held >/dev/null' EXIT
+	on_exit '[ -z "$held" ] || [ "$(apt_held)" = "$held" ] || apt-mark hold $held >/dev/null'
 	patiently in_view apt-get --yes -o Dpkg::Use-Pty=false -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold $(apt_change "$@") || apt_explain
 	grep '^Setting up ' "$log" || :
 )

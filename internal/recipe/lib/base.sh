@@ -4,6 +4,12 @@ retry() { printf '%s\n' "$*" >&2; exit 75; }
 not_in_place() { printf '%s\n' "$*" >&2; exit 69; }
 has() { command -v "$1" >/dev/null 2>&1; }
 
+# on_exit COMMAND is a trap on EXIT that also runs after a signal, which in dash and busybox it otherwise does not.
+on_exit() {
+	trap "$1" EXIT
+	trap 'exit 143' HUP INT TERM
+}
+
 # os_release KEY prints that value of the running system, or nothing.
 os_release() (
 	file=/etc/os-release

@@ -33,6 +33,13 @@ k3s_service() {
 	if [ -d /run/systemd/system ]; then systemctl "$1" -- "$service.service"; else rc-service "$service" "$1"; fi || fail "cannot $1 the service $service"
 }
 
+# OpenRC stops and starts the service in the step's own processes, so a signal can come between the two.
+restart_k3s() {
+	on_exit 'k3s_service start'
+	k3s_service restart
+	trap - EXIT
+}
+
 stage_k3s() {
 	check_replaceable "$k3s"
 	mkdir -p "$staged"

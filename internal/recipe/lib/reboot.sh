@@ -2,8 +2,7 @@
 # If the reboot cannot be had, the kubelet runs again, and the function that $on_refusal names is called.
 reboot_host() (
 	stopped_units='' frozen=''
-	trap 'not_rebooting $?' EXIT
-	trap 'exit 143' HUP INT TERM
+	on_exit 'not_rebooting $?'
 	if [ "${REFIT_DRAIN:-}" = None ]; then
 		check_reboot
 		stop_kubelet

@@ -7,7 +7,7 @@ snapshot_etcd() {
 # A copy of SQLite's files is whole only while k3s is stopped. A failure before the restart must not leave it so.
 copy_sqlite() {
 	copy=$data/server/refit-before-$target-$(date -u +%Y%m%dT%H%M%SZ)
-	trap 'k3s_service start' EXIT
+	on_exit 'k3s_service start'
 	k3s_service stop
 	if ! (umask 077 && mkdir -p "$copy") || ! cp -p "$data/server/db"/state.db* "$copy/"; then
 		rm -rf "$copy"
@@ -31,7 +31,6 @@ if [ "$current" != "$target" ]; then
 	fi
 fi
 copy_program "$staged/k3s" "$k3s"
-trap - EXIT
-k3s_service restart
+restart_k3s
 prune_releases "$current"
 if is_server; then await "this node's API server to be ready" api_is_ready; fi

@@ -2,4 +2,4 @@
 begin "$REFIT_PREVIOUS_VERSION"
 stage_k3s
 copy_program "$staged/k3s" "$k3s"
-k3s_service restart
+restart_k3s

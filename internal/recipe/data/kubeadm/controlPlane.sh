@@ -58,7 +58,7 @@ snapshot=
 if [ -e "$manifests/etcd.yaml" ]; then
 	ensure_snapshot
 	# On the way out, because only the end of the output is kept.
-	trap 'echo "The snapshot of etcd is $snapshot" >&2' EXIT
+	on_exit 'echo "The snapshot of etcd is $snapshot" >&2'
 fi
 if [ "$REFIT_FIRST" = true ]; then
 	kubeadm_upgrade "$REFIT_SETTING_APPLY_FLAGS" apply "$target" --yes
