@@ -43,6 +43,20 @@ func TestGardenLinuxRunsTheHooksAfterTheDrain(t *testing.T) {
 	h.stage(newest).Exits(1, "has a default entry")
 }
 
+func TestGardenLinuxArmsNothingBeforeTheHooksHaveRun(t *testing.T) {
+	h := newImageHost(t, "gardenlinux")
+	// No trap runs after SIGKILL, as none does after a power cut.
+	h.Tool("/etc/gardenlinux/update-hooks/save-etc", "[ ! -e /state/power-cut ] || kill -KILL $PPID")
+	h.set("power-cut")
+	h.apply(newer).Exits(137)
+	h.boots(present)
+	h.rollback(newest).Exits(137)
+	h.boots(present)
+	h.Remove("/state/power-cut")
+	h.apply(newer).Exits(0).Called("save-etc", "systemctl reboot")
+	h.boots(newer)
+}
+
 func TestBootcWithoutDownloadOnlyWaitsForTheDrain(t *testing.T) {
 	h := newImageHost(t, "bootc")
 	h.set("old")

@@ -72,24 +72,25 @@ install_image() {
 		rm -f "$entries/refit.partial"
 		fail "cannot write the image to $entries; the next boot is still of $running"
 	fi
+	run_hooks "$1"
 	mv "$entries/refit.partial" "$entries/${image##*/}"
 }
 
-# A boot of another version resets /etc, and the hooks save what it needs.
+# run_hooks VERSION comes before that version is armed: its boot resets /etc, and the hooks save what it needs.
 run_hooks() {
 	for hook in "$hooks"/*; do
-		if [ -f "$hook" ] && [ -x "$hook" ]; then "$hook" || return; fi
+		if [ -f "$hook" ] && [ -x "$hook" ] && ! "$hook"; then
+			rm -f "$entries/refit.partial" "$entries/$flavor-$1+3.efi"
+			fail "the update hook $hook has failed"
+		fi
 	done
+	sync
 }
 
 # boot_next VERSION makes the boot loader choose this image, which is there, and fall back to the running one.
 boot_next() {
 	entry=$(entry_of "$1")
 	[ -n "$entry" ] || fail "$entries has no image of $1"
-	if [ "$1" != "$running" ] && ! run_hooks; then
-		case $entry in *+3.efi) rm -f "$entry" ;; esac
-		fail "the update hook $hook has failed"
-	fi
 	keep_only "$running" "$1"
 	case $entry in *+0.efi | *+0-*.efi) mv "$entry" "$entries/$flavor-$1+3.efi" ;; esac
 	newest=$(printf '%s\n' "$1" "$running" | sort -t . -k 1,1n -k 2,2n -k 3,3n | tail -n 1)
