@@ -3,6 +3,7 @@
 package recipes
 
 import (
+	"runtime"
 	"testing"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -35,6 +36,33 @@ func TestKubeadmWorkerGoesThereAndBack(t *testing.T) {
 		}
 		wantKubelet(t, h, kubeOld)
 		h.Sh("cat /var/lib/kubelet/config.yaml").Prints("for " + kubeOld)
+	})
+}
+
+func TestKubeadmGoesBackToAKubeadmOfAnotherVersion(t *testing.T) {
+	Each(t, "kubeadm", func(t *testing.T, h *Host) {
+		kubeadmWorker(h, "/usr/local/bin")
+		putKubeProgram(h, "/usr/local/bin", "kubeadm", "v1.33.1")
+		h.Run("apply", toKubeNew).Exits(0)
+		h.Run("rollback", toKubeOld).Exits(0)
+		h.Sh("echo $(kubelet --version) $(kubeadm version)").Prints("Kubernetes " + kubeOld + " v1.33.1")
+
+		// As a target, that version does not take the kept kubeadm for its own.
+		const release = "/mirror/" + kubeOld + "/bin/linux/" + runtime.GOARCH
+		putKubeProgram(h, release, "kubeadm", kubeOld)
+		h.Write(release+"/kubeadm.sha256", sumOf(h, release+"/kubeadm"))
+		h.Run("apply", "REFIT_VERSION="+kubeOld).Exits(0)
+		wantKubelet(t, h, kubeOld)
+	})
+}
+
+func TestKubeadmGoesBackOnAHostWithoutKubeadm(t *testing.T) {
+	Each(t, "kubeadm", func(_ *testing.T, h *Host) {
+		kubeadmWorker(h, "/usr/local/bin")
+		h.Remove("/usr/local/bin/kubeadm")
+		h.Run("apply", toKubeNew).Exits(0)
+		h.Run("rollback", toKubeOld).Exits(0)
+		h.Sh("kubelet --version").Prints("Kubernetes " + kubeOld)
 	})
 }
 

@@ -27,6 +27,8 @@ choose_source() {
 
 stage_programs() {
 	mkdir -p "$staged"
+	# One that was kept for a rollback may be of another version than its folder. The check then removes it.
+	(check_staged kubeadm version --output=short) 2>/dev/null || :
 	"stage_$source"
 	check_staged kubeadm version --output=short
 }
