@@ -4,6 +4,7 @@ package recipes
 
 import (
 	"runtime"
+	"strconv"
 	"testing"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -63,6 +64,24 @@ func TestKubeadmGoesBackOnAHostWithoutKubeadm(t *testing.T) {
 		h.Run("apply", toKubeNew).Exits(0)
 		h.Run("rollback", toKubeOld).Exits(0)
 		h.Sh("kubelet --version").Prints("Kubernetes " + kubeOld)
+	})
+}
+
+func TestKubeadmKeepsTheConfigurationOfEachAttempt(t *testing.T) {
+	Each(t, "kubeadm", func(_ *testing.T, h *Host) {
+		const flags = "/var/lib/kubelet/kubeadm-flags.env"
+		kubeadmWorker(h, "/usr/local/bin")
+		// The second attempt fails after kubeadm has written its files.
+		for i, exit := range []int{0, 1, 0} {
+			edit := "--v=" + strconv.Itoa(i)
+			h.Write(flags, edit+"\n")
+			h.Write("/state/upgrade", strconv.Itoa(exit))
+			for range 2 {
+				h.Run("apply", toKubeNew).Exits(exit)
+			}
+			h.Run("rollback", toKubeOld).Exits(0)
+			h.Sh("echo $(cat " + flags + " /var/lib/kubelet/config.yaml)").Prints(edit + " for " + kubeOld)
+		}
 	})
 }
 

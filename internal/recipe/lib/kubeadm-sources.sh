@@ -38,6 +38,12 @@ ensure_staged() {
 	if [ "$source" = binaries ] || [ ! -e "$staged/$source/complete" ] || [ ! -e "$staged/kubeadm" ]; then stage_programs; fi
 }
 
+# This ends an attempt, in either direction. The next one keeps the configuration anew.
+install_programs() {
+	"install_$source"
+	rm -f "$releases"/v1.*/config/unfinished
+}
+
 stage_binaries() {
 	check_replaceable "$kubelet"
 	for name in $programs; do

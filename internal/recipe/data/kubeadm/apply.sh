@@ -1,7 +1,7 @@
-# What a rollback needs. A repeat must not take kubeadm's new files for the old ones.
+# What a rollback needs. While the file unfinished stands, a repeat must not take kubeadm's new files for the old ones.
 keep_current() {
 	kept=$releases/$current
-	[ "$current" != "$target" ] && [ ! -d "$kept/config" ] || return 0
+	[ "$current" != "$target" ] && [ ! -e "$kept/config/unfinished" ] || return 0
 	if [ "$source" = binaries ]; then copy_program "$kubelet" "$kept/kubelet"; fi
 	for name in kubeadm kubectl; do
 		if [ "$source" = binaries ] && file=$(installed "$name"); then copy_program "$file" "$kept/$name"; fi
@@ -11,6 +11,8 @@ keep_current() {
 	for name in $kubelet_files; do
 		[ ! -e "/var/lib/kubelet/$name" ] || cp -p "/var/lib/kubelet/$name" "$kept/config.part/"
 	done
+	: >"$kept/config.part/unfinished"
+	rm -rf "$kept/config"
 	mv "$kept/config.part" "$kept/config"
 }
 
@@ -23,7 +25,7 @@ else
 	keep_current
 	kubeadm_upgrade "$REFIT_SETTING_NODE_FLAGS" node
 fi
-"install_$source"
+install_programs
 restart_kubelet
 prune_releases "$current"
 if is_control_plane; then await "this node's API server to be ready at $target" api_is_upgraded; fi

@@ -12,5 +12,5 @@ fi
 for name in $kubelet_files; do
 	if [ -e "$staged/config/$name" ]; then cp -p "$staged/config/$name" /var/lib/kubelet/; fi
 done
-"install_$source"
+install_programs
 restart_kubelet
