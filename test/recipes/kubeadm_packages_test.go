@@ -40,7 +40,12 @@ func aptWorker(t *testing.T) *Host {
 	h.Tool("dpkg-query", `case $2 in /usr/bin/*) ;; *) exit 1 ;; esac`)
 	h.Tool("dpkg-deb", `cp -r "$(cat "$2")" "$3"`)
 	h.Tool("apt-mark", `if [ "$1" = hold ]; then shift; echo "$@" >/state/held; else cat /state/held; fi`)
+	h.Tool("dpkg", `case $* in *'--configure --pending') rm -f /state/interrupted ;; esac`)
 	h.Tool("apt-get", findsRepository+`case " $* " in
+*' --simulate '* | *' Debug::NoLocking=true '*) ;;
+*' install '*) [ ! -e /state/interrupted ] || { echo "E: dpkg was interrupted" >&2; exit 100; } ;;
+esac
+case " $* " in
 *' update '*) test ! -e /state/offline ;;
 *' --simulate '* | *' --download-only '*) ;;
 *' download '*) echo "$release" >kubeadm_1_all.deb ;;
@@ -76,6 +81,18 @@ func TestKubeadmWithApt(t *testing.T) {
 	if wantKubelet(t, h, kubeOld); h.Read(list) != sources {
 		t.Errorf("after the rollback the sources are\n%s", h.Read(list))
 	}
+}
+
+func TestKubeadmAfterDpkgWasInterrupted(t *testing.T) {
+	h := aptWorker(t)
+	h.Write("/etc/apt/sources.list", "deb https://k8s.invalid/core:/stable:/v1.33/deb/ /\n")
+	h.Write("/state/interrupted", "")
+	h.Run("stage", toKubeNew).Exits(0).Never("dpkg --")
+	h.Run("apply", toKubeNew).Exits(0)
+	wantKubelet(t, h, kubeNew)
+	h.Write("/state/interrupted", "")
+	h.Run("rollback", toKubeOld).Exits(0).Called("apt-mark hold kubelet")
+	wantKubelet(t, h, kubeOld)
 }
 
 func TestKubeadmRepositorySetting(t *testing.T) {

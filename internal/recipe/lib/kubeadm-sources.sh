@@ -129,7 +129,8 @@ stage_apt() {
 	missing=fail
 	private_apt update -o APT::Update::Error-Mode=any || missing=retry
 	apt_install --simulate >"$private/simulated" || { cat "$private/simulated" >&2; "$missing" "apt cannot install $programs at ${target#v}"; }
-	apt_install --download-only || retry "apt cannot download the packages"
+	# With the lock of dpkg, apt would refuse even this after a run that was cut off.
+	apt_install -o Debug::NoLocking=true --download-only || retry "apt cannot download the packages"
 	(cd "$private/unpacked" && private_apt download "kubeadm=${target#v}-*") || retry "apt cannot download kubeadm"
 	dpkg-deb --extract "$private/unpacked"/kubeadm_*.deb "$private/unpacked/files"
 	settle_program "$private/unpacked/files/usr/bin/kubeadm" "$staged/kubeadm"
@@ -140,6 +141,8 @@ install_apt() {
 	private=$staged/apt status=0
 	# Installing lifts a hold, so the list must outlast a run that is cut short.
 	apt-mark showhold $programs >>"$private/held"
+	# This finishes a run that was cut off. A package that stays broken may be the very one to be replaced.
+	DEBIAN_FRONTEND=noninteractive dpkg --force-confdef --force-confold --configure --pending || :
 	apt_install || status=$?
 	[ ! -s "$private/held" ] || apt-mark hold $(sort -u "$private/held") || fail "cannot hold the packages again"
 	rm "$private/held"
