@@ -17,8 +17,16 @@ daemon_version() {
 	ask version | awk '$1 == "Server:" { server = 1 } server && $1 == "Version:" { sub(/^v/, "", $2); print $2; found = 1 } END { exit !found }'
 }
 
-# containerd also starts when its CRI plugin has failed, and is then of no use to a kubelet.
-daemon_healthy() { ask plugins ls | awk '$2 == "cri" && $NF == "error" { failed = 1 } END { exit failed || !NR }'; }
+# A plugin that is disabled has no row.
+cri_status() { ask plugins ls | awk '$2 == "cri" { print $NF } END { exit !NR }'; }
+
+note_health() { [ "$(cri_status)" != ok ] || : >"$1/cri"; }
+
+# containerd also starts without its CRI plugin, and is then of no use to a kubelet. Under Docker it need not have one.
+daemon_healthy() (
+	cri=$(cri_status) || exit
+	if [ -e "$before/cri" ]; then [ "$cri" = ok ]; else [ "$cri" != error ]; fi
+)
 
 program_version() { "$1" --version | awk '{ sub(/^v/, "", $3); print $3 } END { exit !NR }'; }
 

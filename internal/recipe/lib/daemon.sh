@@ -2,6 +2,7 @@
 #   $daemon             its name
 #   daemon_version      what the running daemon answers
 #   daemon_healthy      whether it is fit for the kubelet
+#   note_health FOLDER  records there what works before a change, for daemon_healthy to require
 #   program_version P   what the program P says of itself
 #   config_flags        the flags that name its configuration file
 #   validate P FILE     whether the program P accepts this configuration
@@ -85,10 +86,10 @@ await() {
 	done
 }
 
-# bring_up VERSION DIGEST restarts the daemon, unless a package's own script has just done so.
+# bring_up VERSION DIGEST restarts the daemon, unless a package's own script has just done so with what is now on disk.
 bring_up() {
-	if pid=$(daemon_pid 2>/dev/null) && [ "$pid" != "$pid_before" ]; then await serves '' '' || :; fi
-	if serves "$1" "$2"; then return; fi
+	if pid=$(daemon_pid 2>/dev/null) && [ "$pid" != "$pid_before" ]; then await daemon_version >/dev/null 2>&1 || :; fi
+	if [ -z "${must_restart:-}" ] && serves "$1" "$2"; then return; fi
 	loading=$(digest_of "$config")
 	systemctl daemon-reload || :
 	# A daemon that has failed too often is otherwise not started again.

@@ -14,6 +14,8 @@ daemon_version() {
 # The daemon answers only once it has started in full.
 daemon_healthy() { :; }
 
+note_health() { :; }
+
 program_version() { "$1" --version | awk '{ sub(/,$/, "", $3); print $3 } END { exit !NR }'; }
 
 # The daemon's own flags go along: it refuses an option that is given both there and in the file.

@@ -83,7 +83,7 @@ stage_from_packages() {
 runtime_apply() {
 	digest=
 	[ -z "${REFIT_CONFIG:-}" ] || digest=$(printf '%s' "$REFIT_CONFIG" | sha256sum | cut -d ' ' -f 1)
-	if serves "$version" "$digest"; then
+	if [ ! -e "$before/no-config" ] && serves "$version" "$digest"; then
 		echo "$daemon is at the target"
 		return
 	fi
@@ -102,14 +102,30 @@ runtime_apply() {
 
 # The configuration comes first, since a package may restart the daemon.
 switch_over() {
-	[ -z "$digest" ] || replace "$view/config" "$config"
+	if [ -n "$digest" ]; then
+		rm -f "$before/no-config"
+		replace "$view/config" "$config"
+	fi
 	if [ -d "$view/bin" ]; then
 		for file in "$view"/bin/*; do replace "$file" "${program%/*}/${file##*/}"; done
 	elif [ -e "$view/manager" ]; then
 		manager=$(cat "$view/manager")
-		pkg perform install $(cat "$view/change")
+		install_packages "$view/change"
 	fi
 	bring_up "$version" "$digest" || fail "$daemon has not come up at the target: see journalctl -u $unit"
+}
+
+# install_packages LIST leaves a host without a configuration file so. rpm brings a deleted one back, and
+# that of containerd.io disables CRI. The file no-config stands meanwhile, for a run that is cut off.
+install_packages() {
+	[ -e "$config" ] || { : >"$before/no-config" && sync -f "$before"; }
+	pkg perform install $(cat "$1")
+	if [ -e "$before/no-config" ] && [ -e "$config" ]; then
+		mv -f "$config" "$config.refit-unused"
+		echo "the host had no $config, so the package's is now $config.refit-unused"
+		must_restart=yes
+	fi
+	rm -f "$before/no-config"
 }
 
 # Refit cannot read a node whose runtime is down, and so would not roll it back.
@@ -117,6 +133,7 @@ recover() {
 	if [ "$1" -eq 75 ]; then
 		# No package has changed, and the step will run again.
 		restore_config
+		[ -e "$config" ] || rm -f "$before/no-config"
 		exit 75
 	fi
 	set +e
@@ -133,6 +150,11 @@ note_before() (
 	mkdir -p "$new/bin"
 	chmod 700 "$new"
 	echo "$program" >"$new/program"
+	note_health "$new"
+	# What an unfinished attempt at another target has lost is still wanted.
+	for file in "$before/cri" "$before/no-config"; do
+		if [ -e "$before/target" ] && [ -e "$file" ]; then cp "$file" "$new/"; fi
+	done
 	if [ -n "$version" ]; then program_version "$program"; fi >"$new/version"
 	if [ -n "$digest" ]; then
 		digest_of "$config" >"$new/digest"
@@ -164,7 +186,7 @@ restore() {
 	for file in "$before"/bin/*; do [ ! -f "$file" ] || replace "$file" "${program%/*}/${file##*/}"; done
 	if [ -e "$before/manager" ]; then
 		manager=$(cat "$before/manager")
-		pkg perform install $(cat "$before/back")
+		install_packages "$before/back"
 	fi
 	bring_up "$(cat "$before/version")" "$(cat "$before/digest" 2>/dev/null)" || fail "$daemon has not come up as it was: see journalctl -u $unit"
 	rm -f "$before/target" "$view/complete"
