@@ -151,8 +151,11 @@ func fieldsOf(v api.Facts) [7]versionField {
 var (
 	// versionForm splits "containerd://2.1.4-k3s1" into a product, numbers and a suffix.
 	versionForm = regexp.MustCompile(`^(\D*[^\pL\d])?v?(\d+(?:\.\d+)*)([-+~_ ].*)?$`)
-	// buildForm matches the suffixes that count builds. Others, such as -eks-4f1c2d, are hashes.
+	// buildForm matches the suffixes that begin with the number of a build.
 	buildForm = regexp.MustCompile(`^(\+k3s|\+rke2r|-gke\.|-)(\d+(?:[.-]\d+)*)(?:[^\pL\d].*)?$`)
+	// hashForm matches those that may hold a hash, such as -eks-4f1c2d.
+	hashForm = regexp.MustCompile(`-eks-|[0-9a-f]{7}`)
+	digits   = regexp.MustCompile(`\d+`)
 	// previewForm matches the suffixes of pre-releases, whose names sort as their order, and what follows them.
 	previewForm = regexp.MustCompile(`^[-~](alpha|beta|rc)\.?(\d+)([-+].*)?$`)
 )
@@ -191,7 +194,13 @@ func compareSuffixes(a, b string) int {
 		return 1
 	}
 	if x, y := buildForm.FindStringSubmatch(a), buildForm.FindStringSubmatch(b); x != nil && y != nil && x[1] == y[1] {
-		return compareNumbers(x[2], y[2])
+		if order := compareNumbers(x[2], y[2]); order != 0 {
+			return order
+		}
+	}
+	// Two that differ only in their numbers, as -0ubuntu1 and -0ubuntu2 do, count builds too.
+	if !hashForm.MatchString(a) && !hashForm.MatchString(b) && slices.Equal(digits.Split(a, -1), digits.Split(b, -1)) {
+		return compareNumbers(strings.Join(digits.FindAllString(a, -1), "."), strings.Join(digits.FindAllString(b, -1), "."))
 	}
 	return 0
 }
