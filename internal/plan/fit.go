@@ -25,6 +25,7 @@ const (
 // place finds room for a member's tenants.
 func (p *pass) place(model *placement.Model, m *member) ([]lifecycle.Tenant, *placement.Trial) {
 	tenants, trial := lifecycle.Place(model, m.pool.Rollout, m.node.Node, p.tenantsOf(m))
+	p.creditStandIns(m, tenants)
 	if s := m.swap(); m.node.order != nil || (s != nil && s.Way != api.WayDeleteFirst) {
 		p.pin(m, tenants)
 	}

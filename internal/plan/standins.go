@@ -7,6 +7,7 @@ import (
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/lifecycle"
+	"refit.dev/refit/internal/placement"
 )
 
 // keepStandIns creates the extra pods that drains have asked for, and evicts those that have served.
@@ -30,6 +31,23 @@ func (p *pass) keepStandIns() {
 		if pl != nil {
 			pl.leftovers = true
 			pl.speak("", h, wait)
+		}
+	}
+}
+
+// creditStandIns lets one pod go for each stand-in. That has taken the room which was found for the pod, and serves until the successor can run.
+func (p *pass) creditStandIns(m *member, tenants []lifecycle.Tenant) {
+	if !m.pool.Drain.MakeBeforeBreak || m.claim() == nil {
+		return
+	}
+	var credited []*fleet.Pod
+	for i, t := range tenants {
+		if (!t.Bound && t.Verdict != placement.NoRoom) || !p.Fleet.Duplicable(t.Pod) {
+			continue
+		}
+		if in := p.Fleet.Pod(p.Fleet.StandInName(t.Pod)); in != nil && !in.Terminating() && !in.Finished() && in.Node != m.node.Name && !slices.Contains(credited, in) {
+			tenants[i].Bound, tenants[i].Fate, tenants[i].Wait = false, fleet.Evictable, nil
+			credited = append(credited, in)
 		}
 	}
 }

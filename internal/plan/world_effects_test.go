@@ -29,6 +29,9 @@ func (w *world) perform(s *sight, d plan.Decision) {
 	for _, r := range d.Removals {
 		w.sendRemoval(s, r)
 	}
+	for _, in := range d.StandIns {
+		w.createStandIn(s, in)
+	}
 	for _, r := range d.Recounts {
 		w.recount(pending, r)
 	}

@@ -129,7 +129,7 @@ func (w *world) bury(p *fleet.Pod) {
 }
 
 func (w *world) succeed(p *fleet.Pod) {
-	if s := w.serviceOf(p); s.replicas > 0 {
+	if s := w.serviceOf(p); s.replicas > 0 && p.StandsIn() == "" {
 		w.setPod(w.newPod(s, p.Needs.NodeSelector))
 		w.schedule()
 	}
