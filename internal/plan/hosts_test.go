@@ -252,3 +252,17 @@ func TestAHostWhoseKubeletDoesNotComeUpIsRolledBack(t *testing.T) {
 		})
 	}
 }
+
+func TestANodeUnderWayIsVerifiedWhileTheListHasNoVersion(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	w.list = "2.1"
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		r.Spec.Target = api.Target{Follow: &api.Follow{Constraint: "~2", URL: "https://example.test"}}
+	})
+	w.until("a node restarts", func() bool { return w.restarts() == 1 })
+	w.editRollout("pool", func(r *api.NodeRollout) { r.Spec.Target.Follow.Constraint = "~3"; r.Generation++ })
+	w.until("its attempt is over", func() bool { c := w.fleet.Node("n00").Claim; return c == nil || c.Phase.Ended() })
+	if n := w.fleet.Node("n00"); n.Claim != nil && n.Claim.Phase != api.UpgradeSucceeded {
+		t.Errorf("it has ended as %s: %+v", n.Claim.Phase, n.Claim.Cause)
+	}
+}

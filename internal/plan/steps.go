@@ -28,7 +28,9 @@ func (p *pass) readVersions(pl *pool) {
 		c := m.claim()
 		wanted := fleet.NeedsStep(pl.Want) || (c != nil && fleet.NeedsStep(c.Target))
 		m.reading = p.Read(pl.Rollout, m.node.Node)
-		if wanted && pl.executes && (!pl.Aborted() || m.node.underWay() || m.node.order != nil) && !p.Pending.Engine.Explains && pl.CanRead() && !pl.Unresolved() {
+		// What has begun has a target of its own.
+		begun := m.node.underWay() || m.node.order != nil
+		if wanted && pl.executes && (begun || (!pl.Aborted() && !pl.Unresolved())) && !p.Pending.Engine.Explains && pl.CanRead() {
 			run := m.reading.Run
 			if !m.node.underWay() && (!run.Succeeded() || run.Changed || p.Clock.Reached(run.Ended.Add(rereadEvery))) {
 				p.readVersion(m, false)
