@@ -15,7 +15,7 @@ import (
 var (
 	// neverCarried would make a new node lie about itself, or confuse Refit.
 	neverCarried = []string{
-		"refit.dev/*", "*.refit.dev/*", corev1.LabelHostname, labelControlPlane, labelMaster,
+		"refit.dev/*", "*.refit.dev/*", corev1.LabelHostname, labelControlPlane, labelMaster, labelRKEControlPlane, labelEtcd,
 		corev1.TaintNodeUnschedulable, corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable,
 	}
 	// systemDomains, with their subdomains, hold the keys of Kubernetes, clouds, providers and network plug-ins.

@@ -22,6 +22,9 @@ const (
 
 	labelControlPlane = "node-role.kubernetes.io/control-plane"
 	labelMaster       = "node-role.kubernetes.io/master"
+	// These are from RKE, and the second also from k3s and RKE2.
+	labelRKEControlPlane = "node-role.kubernetes.io/controlplane"
+	labelEtcd            = "node-role.kubernetes.io/etcd"
 
 	keyCAPIMachine     = "cluster.x-k8s.io/machine"
 	keyCAPINamespace   = "cluster.x-k8s.io/cluster-namespace"

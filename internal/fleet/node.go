@@ -134,10 +134,15 @@ func (n *Node) Machine() api.Machine {
 }
 
 // ControlPlane reports whether the node is labelled as part of the control plane.
-func (n *Node) ControlPlane() bool {
-	_, current := n.Labels[labelControlPlane]
-	_, former := n.Labels[labelMaster]
-	return current || former
+func (n *Node) ControlPlane() bool { return n.HasRole(APIServer) || n.HasRole(Etcd) }
+
+// HasRole reports whether the node's labels say that it runs a component. Most distributions have no label for etcd.
+func (n *Node) HasRole(name ComponentName) bool {
+	has := func(key string) bool { _, ok := n.Labels[key]; return ok }
+	if name == Etcd {
+		return has(labelEtcd)
+	}
+	return has(labelControlPlane) || has(labelMaster) || has(labelRKEControlPlane)
 }
 
 // Claimed reports whether some engine owns the node, readably or not.

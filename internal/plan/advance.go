@@ -62,10 +62,10 @@ func (p *pass) advance(m *member) {
 	p.out.Removals = append(p.out.Removals, next.Removals...)
 }
 
-// delay says why a drained node must wait with its restart.
+// delay says why a drained node must wait with its restart or its removal.
 func (p *pass) delay(m *member) *api.Wait {
 	c := m.node.Claim
-	if c.Phase != api.UpgradeDraining || c.Purpose != "" {
+	if c.Phase != api.UpgradeDraining || c.Purpose == api.PurposeReturn {
 		return nil
 	}
 	if m.node.ControlPlane() {
@@ -73,6 +73,9 @@ func (p *pass) delay(m *member) *api.Wait {
 		if _, wait := p.frail(m); wait != nil {
 			return wait
 		}
+	}
+	if c.Purpose != "" {
+		return nil
 	}
 	// Once the claim is gone, only a record that knows of the drain can tell that Refit has upgraded the node.
 	if u := p.Fleet.Upgrades[RecordName(c.NodeUpgradeSpec)]; u != nil && (occupies(u.Status.Phase) || u.Status.Phase.Ended()) {

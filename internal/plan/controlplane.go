@@ -18,6 +18,20 @@ func (p *pass) controlPlane() []*node {
 	return p.masters
 }
 
+// bearers returns the control-plane nodes that should run a component: all, unless some have its role.
+func (p *pass) bearers(name fleet.ComponentName) []*node {
+	all := p.controlPlane()
+	if !slices.ContainsFunc(all, func(n *node) bool { return n.HasRole(name) }) {
+		return all
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(n *node) bool { return !n.HasRole(name) && p.Fleet.Component(n.Node, name) == nil })
+}
+
+// alone reports whether a control-plane node has the only API server or the only member of etcd.
+func (p *pass) alone(n *node) bool {
+	return slices.Equal(p.bearers(fleet.APIServer), []*node{n}) || slices.Equal(p.bearers(fleet.Etcd), []*node{n})
+}
+
 func controlPlaneWait(object, message, remedy string) *api.Wait {
 	return &api.Wait{Reason: api.ReasonControlPlane, Object: object, Message: message, Remedy: remedy}
 }
@@ -47,14 +61,14 @@ func (p *pass) controlPlaneBusy(m *member) (hope, *api.Wait) {
 	return p.frail(m)
 }
 
-// frail says why the control plane cannot do without a member's node. One that is not Ready may still run its etcd, unless it is given up.
+// frail says why the control plane cannot do without a member's node. One that is not Ready may still run its etcd.
 func (p *pass) frail(m *member) (hope, *api.Wait) {
-	if !m.node.Ready && m.replaces {
-		return moving, nil
-	}
-	for _, n := range p.controlPlane() {
-		if n != m.node && (!n.Ready || (n.claim != nil && n.claim.Quarantined)) && n.order == nil {
-			return blocked, controlPlaneWait(n.Ref(), "the control-plane node "+n.Name+" is out of service", "Bring it back.")
+	// Two nodes that are lost must not keep each other from being replaced.
+	if m.node.Ready || !m.replaces || !p.majorityServes() {
+		for _, n := range p.controlPlane() {
+			if n != m.node && n.failing() && n.order == nil {
+				return blocked, controlPlaneWait(n.Ref(), "the control-plane node "+n.Name+" is out of service", "Bring it back.")
+			}
 		}
 	}
 	for _, name := range []fleet.ComponentName{fleet.Etcd, fleet.APIServer} {
@@ -71,6 +85,15 @@ func (p *pass) frail(m *member) (hope, *api.Wait) {
 	return moving, nil
 }
 
+func (n *node) failing() bool { return !n.Ready || (n.claim != nil && n.claim.Quarantined) }
+
+// majorityServes reports whether most nodes of etcd are in service, and one with an API server.
+func (p *pass) majorityServes() bool {
+	serving := func(nodes []*node) int { return len(slices.DeleteFunc(slices.Clone(nodes), (*node).failing)) }
+	members := p.bearers(fleet.Etcd)
+	return serving(members) > len(members)/2 && serving(p.bearers(fleet.APIServer)) > 0
+}
+
 // recovery gives a component some time to come good by itself.
 func (p *pass) recovery(since time.Time) hope {
 	if p.Clock.Reached(since.Add(componentStart)) {
@@ -83,7 +106,7 @@ func (p *pass) recovery(since time.Time) hope {
 // One or two members of etcd cannot keep a quorum through any restart, so there all must only be well.
 func (p *pass) indispensable(own *node, name fleet.ComponentName) (lacking *node, since time.Time) {
 	all, others, found := 0, 0, false
-	for _, n := range p.controlPlane() {
+	for _, n := range p.bearers(name) {
 		pod := p.Fleet.Component(n.Node, name)
 		if pod == nil && n.order != nil {
 			continue

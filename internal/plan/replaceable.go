@@ -51,15 +51,28 @@ func (p *pass) irreplaceable(m *member) *api.Wait {
 			Message: "the node is part of the control plane, which the provider " + string(m.pool.Replace.Provider) + " cannot replace",
 			Remedy:  "Leave it out of the selector, or replace it through the provider Command."}
 	}
+	if m.node.ControlPlane() && m.pool.surge == 0 && p.alone(m.node) {
+		return controlPlaneWait(m.node.Ref(), "the node has the only API server or the only member of etcd, and would be deleted before it has a successor",
+			"Set maxSurge to 1, without replace.keepName, or upgrade the node in place.")
+	}
 	return p.localVolume(m)
 }
 
-// localVolume names data that would be lost with a node's machine, whether or not a pod uses it now.
 func (p *pass) localVolume(m *member) *api.Wait {
 	if m.pool.Replace.OnLocalVolume == api.RiskProceed {
 		return nil
 	}
-	n := m.node
+	lost := p.localVolumes(m.node)
+	if len(lost) == 0 {
+		return nil
+	}
+	return &api.Wait{Reason: api.ReasonLocalVolume, Object: "persistentvolume " + lost[0],
+		Message: "local volumes would be lost with the machine: " + fleet.Sample(lost, 3),
+		Remedy:  "Move the data and delete the claims, upgrade the node in place, or set replace.onLocalVolume: Proceed."}
+}
+
+// localVolumes names the data that would be lost with a node's machine, whether or not a pod uses it now.
+func (p *pass) localVolumes(n *node) []string {
 	var lost, scratch []string
 	for _, pod := range p.Fleet.PodsOn(n.Name) {
 		for _, claim := range pod.Claims {
@@ -79,13 +92,8 @@ func (p *pass) localVolume(m *member) *api.Wait {
 			}
 		}
 	}
-	if len(lost) == 0 {
-		return nil
-	}
 	slices.Sort(lost)
-	return &api.Wait{Reason: api.ReasonLocalVolume, Object: "persistentvolume " + lost[0],
-		Message: "local volumes would be lost with the machine: " + fleet.Sample(slices.Compact(lost), 3),
-		Remedy:  "Move the data and delete the claims, upgrade the node in place, or set replace.onLocalVolume: Proceed."}
+	return slices.Compact(lost)
 }
 
 // volumesAt returns the claimed volumes that name one place.

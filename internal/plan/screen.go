@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -249,13 +250,16 @@ func (p *pass) remediationRisk(m *member) *api.Wait {
 	if wait == nil || m.pool.InPlace.OnRemediationRisk == api.RiskProceed {
 		return nil
 	}
-	for _, pod := range p.Fleet.PodsOn(m.node.Name) {
-		if p.Fleet.HasLocalVolume(pod) {
-			wait.Object = pod.Ref()
-			wait.Message += "; the local volume of " + pod.Ref() + " would be lost with it"
-			wait.Remedy += " Then set inPlace.onRemediationRisk: Proceed."
-			return wait
-		}
+	pods := p.Fleet.PodsOn(m.node.Name)
+	if i := slices.IndexFunc(pods, p.Fleet.HasLocalVolume); i >= 0 {
+		wait.Object = pods[i].Ref()
+		wait.Message += "; the local volume of " + wait.Object + " would be lost with it"
+	} else if unused := p.localVolumes(m.node); len(unused) > 0 {
+		wait.Object = "persistentvolume " + unused[0]
+		wait.Message += "; the local " + wait.Object + " would be lost with it"
+	} else {
+		return nil
 	}
-	return nil
+	wait.Remedy += " Then set inPlace.onRemediationRisk: Proceed."
+	return wait
 }

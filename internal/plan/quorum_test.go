@@ -1,0 +1,97 @@
+package plan_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+func byCommand(r *api.NodeRollout) {
+	r.Spec.Replace.Provider, r.Spec.MaxUnavailable = api.ProviderCommand, new(intstr.FromInt32(1))
+}
+
+func (w *world) etcdReady(node string, ready bool) {
+	w.editPod(component(fleet.Etcd, node), func(p *fleet.Pod) { p.Ready, p.Changed = ready, w.now })
+}
+
+// requireKept lets some minutes pass, in which the node must not be removed.
+func (w *world) requireKept(node string) {
+	w.t.Helper()
+	end := w.now.Add(5 * time.Minute)
+	w.until("some minutes have passed", func() bool { return w.now.After(end) || w.fleet.Node(node) == nil })
+	if w.fleet.Node(node) == nil {
+		w.t.Fatalf("%s has been removed", node)
+	}
+}
+
+func TestTheQuorumIsWeighedAgainBeforeARemoval(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.masters("n00", "n01", "n02")
+	w.annotateNode("n00", api.AnnotationWeight, "1")
+	w.deploy(service{name: "web", replicas: 3, allows: 1, stop: 20 * time.Second})
+	w.addReplacement(0, byCommand)
+	w.until("a node is cordoned", func() bool { return len(w.cordoned) > 0 })
+	w.etcdReady("n02", false)
+	w.requireKept("n00")
+	w.etcdReady("n02", true)
+	w.until("it is removed", func() bool { return w.fleet.Node("n00") == nil })
+}
+
+func TestTheOnlyControlPlaneNodeOutlivesTheOrderOfItsSuccessor(t *testing.T) {
+	for surge := range 2 {
+		w := newWorld(t, 1, 1)
+		w.masters("n00")
+		w.addReplacement(surge, byCommand)
+		// The model's new nodes have no role, so none will do.
+		w.requireKept("n00")
+		if surge == 0 {
+			w.requireWait("n00", api.ReasonControlPlane)
+		}
+	}
+}
+
+func TestASilentNodeIsReplacedOnlyWhileTheOthersHaveAQuorum(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.masters("n00", "n01", "n02")
+	w.editNode("n00", func(n *fleet.Node) { n.Ready = false })
+	w.etcdReady("n02", false)
+	w.annotateNode("n02", api.AnnotationHold, "it is being repaired")
+	w.addReplacement(0, byCommand)
+	w.requireKept("n00")
+
+	w = newWorld(t, 1, 5)
+	w.masters("n00", "n01", "n02", "n03", "n04")
+	for _, name := range []string{"n00", "n01"} {
+		w.editNode(name, func(n *fleet.Node) { n.Ready = false })
+		w.etcdReady(name, false)
+	}
+	w.addReplacement(0, byCommand)
+	w.until("one of the two is removed", func() bool { return w.fleet.Node("n00") == nil || w.fleet.Node("n01") == nil })
+}
+
+func TestNodesOfOneRoleGoOneAtATime(t *testing.T) {
+	const controlPlane, etcd = "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/etcd"
+	for _, pods := range []bool{true, false} {
+		w := newWorld(t, 1, 4)
+		w.masters("n00", "n01", "n02", "n03")
+		w.fleet.RemovePod(component(fleet.Etcd, "n03"))
+		for _, name := range []string{"n00", "n01", "n02"} {
+			w.editNode(name, func(n *fleet.Node) { delete(n.Labels, controlPlane); n.Labels[etcd] = "true" })
+			if w.fleet.RemovePod(component(fleet.APIServer, name)); !pods {
+				w.fleet.RemovePod(component(fleet.Etcd, name))
+			}
+		}
+		w.addRollout("pool", 4, nil)
+		w.until("it is complete", func() bool {
+			if out := slices.DeleteFunc(slices.Clone(w.fleet.Nodes()), func(n *fleet.Node) bool { return !n.Unschedulable }); len(out) > 1 {
+				t.Fatalf("%d nodes are out of service", len(out))
+			}
+			return w.status().Phase == api.RolloutComplete
+		})
+	}
+}
