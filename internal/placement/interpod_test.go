@@ -112,8 +112,8 @@ func TestSpread(t *testing.T) {
 		is("a node without the key", "Bound: 1 lacks the label "+zone, node("a1"), node("b1", zoneless), pod("p", "a1", even)),
 		is("every constraint holds", "a3", nodes("a1", "a2", "a3", "b1"), pod("r", "a3", cpu(3000)), replicas("p", "a1,a2,b1", even, spreadOver(host))),
 		is("a zone that its affinity excludes", "a2", three, node("a2"), replicas("p", "a1,a2,b1", notC, even)),
-		is("counts if affinity is ignored", "Bound: 2 break its spread over "+zone+", 1 fails its node selector or affinity", three, node("a2"),
-			replicas("p", "a1,a2,b1", notC, with(func(c *constraint) { c.NodeAffinityPolicy = new(corev1.NodeInclusionPolicyIgnore) }))),
+		is("counts if affinity is ignored", "NoRoom: 2 break its spread over "+zone+", 1 fails its node selector or affinity; its own node breaks its spread over "+zone,
+			three, node("a2"), replicas("p", "a1,a2,b1", notC, with(func(c *constraint) { c.NodeAffinityPolicy = new(corev1.NodeInclusionPolicyIgnore) }))),
 		is("honouring taints drops the drained node", "b1", three, replicas("p", "a1,b1,c1", honorTaints)),
 		is("and a tainted one", "b1", nodes("a1", "b1"), node("c1", tainted("x", corev1.TaintEffectNoSchedule)), replicas("p", "a1,b1", honorTaints)),
 		is("unless too few domains are left", skewed, three, replicas("p", "a1,b1,c1", spreadOver(zone, func(c *constraint) {

@@ -36,29 +36,26 @@ func (m *Model) judgeLeft(left []*demand, drained *node, results []Result) {
 // bound reports whether the drained node, and no other, could ever take the
 // pod. It also returns the check that says so.
 func (m *Model) bound(d *demand, drained *node) (func(*node) obstacle, bool) {
-	check, comeback := d.outOfReach, d.outOfReach
+	check := d.outOfReach
 	if d.doubt == "" {
-		s := m.newSearch(d, eventually, drained)
-		check, comeback = s.check, s.comeback
+		check = m.newSearch(d, eventually, drained).check
 	}
 	for i := range m.nodes {
 		if n := &m.nodes[i]; n != drained && !check(n).blocks() {
 			return check, false
 		}
 	}
-	return check, !comeback(drained).blocks()
+	return check, !m.comeback(d, drained).blocks()
 }
 
 // comeback says why the pod's own node would not take it again. Rules are
 // checked only when a pod is scheduled, so it may be running where it could not return.
-func (s *search) comeback(own *node) obstacle {
-	if o := s.unsuited(own); o.blocks() {
-		return o
+func (m *Model) comeback(d *demand, own *node) obstacle {
+	if d.doubt != "" {
+		return d.outOfReach(own)
 	}
-	if !s.attraction.admits(own) {
-		return obstacle{cause: byAffinity}
-	}
-	return obstacle{}
+	// By then no node is drained: this one is in service, with the pods that wait for it.
+	return m.newSearch(d, eventually, nil).check(own)
 }
 
 // judgeHomeless gives the verdict on a pod that neither fits nor is bound.
@@ -68,7 +65,7 @@ func (m *Model) judgeHomeless(d *demand, drained *node) Result {
 	}
 	detail := m.explain(drained, m.newSearch(d, now, nil).check)
 	if drained != nil {
-		if o := m.newSearch(d, eventually, drained).comeback(drained); o.blocks() {
+		if o := m.comeback(d, drained); o.blocks() {
 			detail += "; its own node " + o.phrase(1)
 		}
 	}

@@ -67,6 +67,23 @@ func TestPodThatCouldNotReturnIsNotBound(t *testing.T) {
 	})
 }
 
+func TestPodThatOtherPodsKeepOffItsNodeIsNotBound(t *testing.T) {
+	const away = "cannot reach the volume of its claim disk"
+	const skewed = "; its own node breaks its spread over " + zone
+	even, local, data := spreadOver(zone), mounting("disk"), volume("disk", nil, nodeTerm(host, "In", "a1"))
+	honoring := spreadOver(zone, func(c *constraint) { c.NodeTaintsPolicy = new(corev1.NodeInclusionPolicyHonor) })
+	run(t, []scenario{
+		is("two zones are even", "Bound: 2 "+away, nodes("a1", "a2", "b1"), data, pod("p", "a1", even, local), replicas("p", "a2,b1,b1")),
+		is("a third was added since", "NoRoom: 3 "+away+skewed, nodes("a1", "a2", "b1", "c1"), data, pod("p", "a1", even, local), replicas("p", "a2,b1,b1")),
+		is("only the first of two gets back", "Bound: 2 "+away+" | NoRoom: 2 "+away+skewed,
+			nodes("a1", "b1", "c1"), data, replicas("p", "a1,a1,b1,b1", even, local)),
+		is("its node counts again without the cordon", "Bound: 2 "+away+" | NoRoom: 2 "+away+skewed,
+			nodes("a1", "b1", "c1"), data, replicas("p", "a1,a1,b1,b1", honoring, local)),
+		is("a pod that it avoids is in its zone", "NoRoom: 1 "+away+"; its own node breaks pod anti-affinity",
+			nodes("a1", "a2"), data, pod("p", "a1", local, apart(term("q", zone))), pod("q", "a2")),
+	})
+}
+
 func TestExpect(t *testing.T) {
 	two, p := nodes("a1", "b1"), pod("p", "a1", cpu(3000))
 	const crowded = "NoRoom: 1 lacks cpu, 1 is cordoned"
