@@ -41,6 +41,11 @@ func (t Tenant) wave() int {
 // Spends reports whether evicting the pod would use its budget's allowance.
 func (t Tenant) Spends() bool { return t.Fate == fleet.Evictable && t.Budget != nil && t.Pod.Ready }
 
+// Goes reports whether the drain is yet to remove the pod: by an eviction, or by force where the Eviction API refuses it.
+func (t Tenant) Goes(r *fleet.Rollout) bool {
+	return t.Fate == fleet.Evictable || (t.Fate == fleet.Blocked && t.Wait.Reason == api.ReasonOverlappingBudgets && r.Drain.OnTimeout == api.TimeoutForce)
+}
+
 // Exempt reports whether the Eviction API lets the pod go without using a budget's allowance.
 func (t Tenant) Exempt() bool {
 	b := t.Budget
@@ -73,10 +78,10 @@ func (w *World) Survey(r *fleet.Rollout, n *fleet.Node, pods []*fleet.Pod) []Ten
 	return tenants
 }
 
-// Place finds room for the tenants that are still to be evicted, and returns
+// Place finds room for the tenants that are still to be removed, and returns
 // them with what follows from that.
 func Place(model *placement.Model, r *fleet.Rollout, n *fleet.Node, tenants []Tenant) ([]Tenant, *placement.Trial) {
-	moves := func(t Tenant) bool { return t.Fate == fleet.Evictable && t.Pod.Owner.UID != "" }
+	moves := func(t Tenant) bool { return t.Goes(r) && t.Pod.Owner.UID != "" }
 	pods := make([]*fleet.Pod, 0, len(tenants))
 	for _, t := range tenants {
 		if moves(t) {

@@ -26,12 +26,11 @@ func (p *pass) admit(m *member) ([]lifecycle.Tenant, *placement.Trial, hope, *ap
 
 // immovable returns the wait of a pod that keeps a drain from starting.
 func immovable(m *member, tenants []lifecycle.Tenant) (hope, *api.Wait) {
-	force := m.pool.Drain.OnTimeout == api.TimeoutForce
 	for _, t := range tenants {
 		switch {
 		case t.Fate == fleet.Protected && t.Wait.Reason == api.ReasonPodProtected && !t.Pod.Marks.ProtectedUntil.IsZero():
 			return moving, t.Wait
-		case t.Fate == fleet.Protected, t.Fate == fleet.Blocked && (!force || t.Wait.Reason != api.ReasonOverlappingBudgets):
+		case t.Fate == fleet.Protected, t.Fate == fleet.Blocked && !t.Goes(m.pool.Rollout):
 			return blocked, t.Wait
 		}
 	}

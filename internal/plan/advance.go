@@ -144,7 +144,7 @@ func (p *pass) placeDrains() {
 		m.tenants = p.Survey(m.pool.Rollout, m.node.Node, p.Fleet.PodsOn(m.node.Name))
 	}
 	for _, m := range p.draining {
-		if slices.ContainsFunc(m.tenants, func(t lifecycle.Tenant) bool { return t.Fate == fleet.Evictable }) {
+		if slices.ContainsFunc(m.tenants, func(t lifecycle.Tenant) bool { return t.Goes(m.pool.Rollout) }) {
 			m.tenants, _ = p.place(p.room(), m)
 		}
 		for _, t := range m.tenants {

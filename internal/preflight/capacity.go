@@ -52,7 +52,7 @@ func (r *run) capacity() {
 }
 
 func (r *run) unknown(c *plan.Candidate, t lifecycle.Tenant) {
-	r.addAt(c, Finding{ID: api.FindingPlacementUnknown, Severity: blockerIf(t.Fate == fleet.Blocked && !r.OtherTool), Object: r.owner(t.Pod),
+	r.addAt(c, Finding{ID: api.FindingPlacementUnknown, Severity: blockerIf(r.Rollout.Drain.OnUnknownPlacement == api.RiskWait && !r.OtherTool), Object: r.owner(t.Pod),
 		Message: "Refit cannot judge where its pods would go: " + t.Detail,
 		Fix:     "Make sure that there is room for them. drain.onUnknownPlacement says whether Refit waits for that."})
 }
@@ -69,7 +69,7 @@ func (r *run) noRoom(c *plan.Candidate, homeless []lifecycle.Tenant) {
 		}
 	}
 	first := homeless[0]
-	r.addAt(c, Finding{ID: api.FindingNoRoom, Severity: blockerIf(first.Fate == fleet.Blocked), Object: c.Ref(),
+	r.addAt(c, Finding{ID: api.FindingNoRoom, Severity: blockerIf(!first.Bound), Object: c.Ref(),
 		Message: fmt.Sprintf("%s would have nowhere to go, for want of room for %s; of the other nodes, for %s: %s", fleet.Sample(names, 3), amounts(missing), first.Pod.Name, first.Detail),
 		Fix:     "Add or free that much, or borrow a machine with maxSurge. With drain.onNoRoom: Proceed such pods wait for their node."})
 }

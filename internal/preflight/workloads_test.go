@@ -71,6 +71,8 @@ func podVerdicts() []verdict {
 		})
 	}
 	full := app(scene.App{Name: "big", On: on("n1", "n2", "n3"), MaxUnavailable: "1", MilliCPU: 5000})
+	overlapping := all(full, budget("all", "maxUnavailable: 1, selector: {}", ""))
+	const overlap = "Warning budget-overlap deployment shop/big: n1 n2 n3"
 	apart := func(_ int, p *corev1.Pod) { p.Spec.Containers[0].Ports = []corev1.ContainerPort{{HostPort: 80}} }
 	v1 := func(n *corev1.Node) { n.Labels["template"] = "v1" }
 	selectsV1 := all(node("n1", v1), node("n2", v1), with(func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"template": "v1"} }))
@@ -94,6 +96,10 @@ func podVerdicts() []verdict {
 		{name: "a long grace period", cluster: with(func(p *corev1.Pod) { p.Spec.TerminationGracePeriodSeconds = new(int64(3600)) }), want: []string{"Warning long-grace-period" + workload}},
 
 		{name: "no room", cluster: full, want: []string{"Blocker no-room node n1: n1", "Blocker no-room node n2: n2", "Blocker no-room node n3: n3"}, words: []string{"room for cpu 5, pods 1", "2 lack cpu"}},
+		{name: "no room for pods that Force would delete", cluster: overlapping, set: []string{"drain.onTimeout=Force"},
+			want: []string{"Blocker no-room node n1: n1", "Blocker no-room node n2: n2", "Blocker no-room node n3: n3", overlap}},
+		{name: "no room for them, and they may wait", cluster: overlapping, set: []string{"drain.onTimeout=Force", "drain.onNoRoom=Proceed"},
+			want: []string{overlap, "Warning no-room node n1: n1", "Warning no-room node n2: n2", "Warning no-room node n3: n3"}},
 		{name: "no room, and a surge", cluster: full, set: scene.Replacing()},
 		{name: "no room, and a borrowed machine", cluster: full, set: scene.Replacing("strategy=InPlace", "maxSurge=1")},
 		{name: "the sum fits, and no pod", want: []string{"Blocker no-room node n1: n1", "Warning pod-pinned pod shop/edge-0: n2"}, cluster: all(
