@@ -56,6 +56,9 @@ func admissionVerdicts() []verdict {
 	condition := func(expression string) string {
 		return fmt.Sprintf("%s, matchConditions: [{name: c, expression: %q}]", exempt, expression)
 	}
+	const deadlock, alone = "Blocker webhook-deadlock " + guard + ": n1", "Warning webhook-one-node " + guard + ": n1"
+	skipped := all(text(guardService), app(scene.App{Namespace: "guard", Name: "guard", On: on("n1"),
+		Edit: func(_ int, p *corev1.Pod) { p.Labels["cluster.x-k8s.io/drain"] = "skip" }}))
 	const idle, noCordon = "Warning webhook-no-backend " + guard + ":", "!has(object.spec.unschedulable) || !object.spec.unschedulable"
 	return []verdict{
 		{name: "healthy", cluster: all(web, backends("n1", "n2"), webhook("pods", "CREATE", exempt))},
@@ -92,6 +95,12 @@ func admissionVerdicts() []verdict {
 		{name: "one backend that it needs itself", cluster: all(web, backends("n1"), webhook("pods", "CREATE", "")),
 			want: []string{"Blocker webhook-deadlock " + guard + ": n1", single, system}, holds: "n1", words: []string{`"values":["guard","kube-node-lease","kube-system"]`}},
 		{name: "one backend that the scheduler needs", cluster: all(backends("n1"), webhook("leases", "UPDATE", "")), want: []string{"Blocker webhook-deadlock " + guard + ": n1", single, system}, holds: "n1"},
+		{name: "one backend that is not drained", cluster: all(backends("n1"), webhook("pods", "*", "")), set: []string{"drain.mode=None"}, want: []string{itself, system, alone}},
+		{name: "one backend that the drain skips", cluster: all(skipped, webhook("pods", "*", "")), want: []string{itself, system, alone}},
+		{name: "skipped, on a machine that goes", cluster: all(skipped, webhook("pods", "*", "")), set: scene.Replacing(), want: []string{deadlock, system}, holds: "n1"},
+		{name: "skipped, which another tool ignores", cluster: all(skipped, webhook("pods", "*", "")), facts: otherTool, want: []string{deadlock, system}, holds: "n1"},
+		{name: "skipped, and in the way of its own status", cluster: all(skipped, webhook("pods/status", "*", "")), want: []string{deadlock}, holds: "n1"},
+		{name: "skipped, and in the way of its endpoints' controller", cluster: all(skipped, webhook("leases", "*", "")), want: []string{deadlock, system}, holds: "n1"},
 		{name: "one backend that it does not need", cluster: all(web, backends("n1"), webhook("pods", "CREATE", exempt)), want: []string{single, "Warning webhook-one-node " + guard + ": n1"}},
 		{name: "one backend in another pool", cluster: all(web, node("x", elsewhere), backends("x"), webhook("pods", "CREATE", "")), want: []string{itself, system}},
 		{name: "one backend with a stand-in", cluster: all(backends("n1"), webhook("pods", "CREATE", "")), set: []string{"drain.makeBeforeBreak=true"},

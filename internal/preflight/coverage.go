@@ -11,6 +11,7 @@ import (
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/admission"
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
 	"refit.dev/refit/internal/plan"
 )
 
@@ -154,16 +155,20 @@ func (r *run) podActs(n *plan.Candidate, visit func(act, *fleet.Pod)) {
 	}
 }
 
-const ownNode = "changes to the only node that its pods can run on"
+const (
+	ownNode      = "changes to the only node that its pods can run on"
+	ownStatus    = "the status of its own pods"
+	leaderLeases = "the Leases of the scheduler and the controller manager"
+)
 
 // needs finds the requests without which a backend of a webhook cannot come back, and that would reach that webhook.
 func (r *run) needs(w *admission.Webhook, p *fleet.Pod, n *plan.Candidate) (c coverage) {
-	c.note(r.callsPod(w, reportPod, p), "the status of its own pods", p.Node)
+	c.note(r.callsPod(w, reportPod, p), ownStatus, p.Node)
 	stays := p.Daemon() || p.Mirror
 	if !stays || (n != nil && n.Replaces) {
 		c.note(r.callsPod(w, createPod, p), "the creation of its own pods", p.Node)
 		c.note(r.callsPod(w, bindPod, p), "the scheduling of its own pods", p.Node)
-		c.note(r.callsLeaders(w), "the Leases of the scheduler and the controller manager", p.Node)
+		c.note(r.callsLeaders(w), leaderLeases, p.Node)
 	}
 	if p.Owner.Kind == "StatefulSet" {
 		c.note(r.callsPod(w, deletePod, p), "the deletion of its own pods", p.Node)
@@ -172,6 +177,19 @@ func (r *run) needs(w *admission.Webhook, p *fleet.Pod, n *plan.Candidate) (c co
 		c.note(max(r.callsNode(w, cordonNode, n.Node), r.callsNode(w, reportNode, n.Node)), ownNode, p.Node)
 	}
 	return c
+}
+
+// needsInPlace is needs for a backend that goes through the restart with its node, and so is neither deleted nor created.
+func (r *run) needsInPlace(w *admission.Webhook, p *fleet.Pod) (c coverage) {
+	c.note(r.callsPod(w, reportPod, p), ownStatus, p.Node)
+	// The controller manager must put it back among the Service's endpoints.
+	c.note(r.callsLeaders(w), leaderLeases, p.Node)
+	return c
+}
+
+// spares reports whether the drain leaves a workload's pod on a node that comes back. Other tools may not heed its marks.
+func (r *run) spares(n *plan.Candidate, p *fleet.Pod) bool {
+	return !n.Replaces && !r.OtherTool && !p.Daemon() && !p.Mirror && !slices.ContainsFunc(n.Tenants, func(t lifecycle.Tenant) bool { return t.Pod == p })
 }
 
 // strangerIn imagines a pod without labels.

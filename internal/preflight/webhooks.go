@@ -181,14 +181,18 @@ func (r *run) oneNode(h *hook, needs coverage) bool {
 	if n == nil || (h.touched.Answer == admission.No && needs.Answer == admission.No) {
 		return false
 	}
+	fatal := needs
+	if len(h.pods) > 0 && !slices.ContainsFunc(h.pods, func(p *fleet.Pod) bool { return !r.spares(n, p) }) {
+		fatal = r.needsInPlace(h.Webhook, h.pods[0])
+	}
 	where := fmt.Sprintf("all its %d ready backends are on %s", h.ready, n.Name)
 	if h.ready == 1 {
 		where = "its only ready backend is on " + n.Name
 	}
-	if needs.Answer == admission.Yes && !r.handsOver(h, n) {
-		r.addAt(n, h.finding(api.FindingWebhookDeadlock, Blocker, fmt.Sprintf("%s, and %s: once that node is drained, the API server refuses what would bring it back", needs, where),
+	if fatal.Answer == admission.Yes && !r.handsOver(h, n) {
+		r.addAt(n, h.finding(api.FindingWebhookDeadlock, Blocker, fmt.Sprintf("%s, and %s: once that node is drained, the API server refuses what would bring it back", fatal, where),
 			"Run a second replica on another node, or leave its own namespace and kube-system out of its namespaceSelector. Or name it in preflight.relaxWebhooks.",
-			h.escape(needs)))
+			h.escape(fatal)))
 		return true
 	}
 	c := h.touched
