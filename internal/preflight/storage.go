@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/placement"
@@ -44,22 +42,22 @@ func (r *run) drivers() {
 			hosts[driver]++
 		}
 	}
-	var slots map[area]int
+	var room *slots
 	for _, c := range r.Due {
-		moving := map[area][]string{}
+		moving := map[area][]cargo{}
 		for _, t := range c.Tenants {
 			for _, v := range r.volumesOf(t.Pod) {
 				r.driver(c, t.Pod, v, hosts)
 				if _, limited := r.Fleet.AttachLimits[c.Name][v.Driver]; limited && !c.Surges() && !v.LocalTo(c.Node) {
-					moving[areaOf(v, c.Node)] = append(moving[areaOf(v, c.Node)], v.Name)
+					moving[areaOf(v, c.Node)] = append(moving[areaOf(v, c.Node)], cargo{t.Pod, v.Name})
 				}
 			}
 		}
 		for a, volumes := range moving {
-			if slots == nil {
-				slots = r.freeSlots()
+			if room == nil {
+				room = &slots{r, placement.New(r.Fleet, nil), map[destination]int{}}
 			}
-			r.attachLimit(c, a, len(sortedSet(volumes)), slots[a]-r.slotsOn(c.Node, a.driver))
+			room.attachLimit(c, a, volumes)
 		}
 	}
 }
@@ -83,73 +81,4 @@ func (r *run) driver(c *plan.Candidate, p *fleet.Pod, v *fleet.Volume, hosts map
 		return
 	}
 	r.addAt(c, f)
-}
-
-// area is the nodes of one driver in a zone, or in all.
-type area struct{ driver, zone string }
-
-// unlimited is more volumes than any node has, and can be summed over all nodes.
-const unlimited = 1 << 16
-
-func areaOf(v *fleet.Volume, n *fleet.Node) area {
-	zone := n.Labels[corev1.LabelTopologyZone]
-	if slices.Contains(v.Homes(), zone) || v.Labels[corev1.LabelTopologyZone] == zone {
-		return area{v.Driver, zone}
-	}
-	return area{driver: v.Driver}
-}
-
-func (r *run) freeSlots() map[area]int {
-	slots := map[area]int{}
-	for _, n := range r.Fleet.Nodes() {
-		for _, driver := range r.Fleet.Drivers[n.Name] {
-			free := r.slotsOn(n, driver)
-			if slots[area{driver: driver}] += free; n.Labels[corev1.LabelTopologyZone] != "" {
-				slots[area{driver, n.Labels[corev1.LabelTopologyZone]}] += free
-			}
-		}
-	}
-	return slots
-}
-
-// slotsOn counts those of a node that is being upgraded too, since it will be back.
-func (r *run) slotsOn(n *fleet.Node, driver string) int {
-	limit, limited := r.Fleet.AttachLimits[n.Name][driver]
-	switch {
-	case !n.Available() && n.Claim == nil:
-		return 0
-	case !limited:
-		return unlimited
-	}
-	var used []string
-	for _, p := range r.Fleet.PodsOn(n.Name) {
-		for _, v := range r.volumesOf(p) {
-			if v.Driver == driver {
-				used = append(used, v.Name)
-			}
-		}
-	}
-	return max(limit-len(sortedSet(used)), 0)
-}
-
-func (r *run) attachLimit(c *plan.Candidate, a area, volumes, free int) {
-	if volumes <= free {
-		return
-	}
-	// Pods that wait for their own node need no slot elsewhere.
-	for _, t := range c.Placed() {
-		if t.Bound && t.Verdict != placement.NoRoom {
-			volumes -= len(slices.DeleteFunc(r.volumesOf(t.Pod), func(v *fleet.Volume) bool { return areaOf(v, c.Node) != a }))
-		}
-	}
-	if volumes <= free {
-		return
-	}
-	where := "the other nodes"
-	if a.zone != "" {
-		where += " in " + a.zone
-	}
-	r.addAt(c, Finding{ID: api.FindingAttachLimit, Severity: blockerIf(r.Rollout.Drain.OnNoRoom == api.RiskWait), Object: c.Ref(),
-		Message: fmt.Sprintf("its pods have %d volumes of %s, and %s can attach %d more", volumes, a.driver, where, free),
-		Fix:     "Add a node there, or borrow one with maxSurge."})
 }

@@ -148,6 +148,14 @@ func storageVerdicts() []verdict {
 	}
 	csi := all(db("csi: {driver: disk}"), drivers("disk", "n1", "n2", "n3", "x"))
 	local := db("local: {path: /d}, nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [n1]}]}]}}")
+	oneFree := all(drivers("disk, allocatable: {count: 1}", "n1", "n2", "x"), drivers("disk, allocatable: {count: 0}", "n3"))
+	tainted := func(n *corev1.Node) {
+		n.Spec.Taints = []corev1.Taint{{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}}
+	}
+	inPool := func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"pool": "workers"} }
+	edited := func(edit func(*corev1.Pod)) func(*scene.Cluster) {
+		return app(scene.App{Name: "db", Kind: "StatefulSet", On: on("n1", "x"), MaxUnavailable: "1", Edit: func(i int, p *corev1.Pod) { mounts(i, p); edit(p) }})
+	}
 	missing := []string{"Blocker csi-driver-missing persistentvolume v0: n1"}
 	return []verdict{
 		{name: "healthy", cluster: all(csi, attached("a", "n1", "", ""))},
@@ -156,7 +164,18 @@ func storageVerdicts() []verdict {
 		{name: "a driver only on the node", cluster: all(csi, drivers("other", "n2", "n3", "x")), want: missing, holds: "n1"},
 		{name: "no attachment is free", cluster: all(csi, drivers("disk, allocatable: {count: 1}", "n1", "x"), drivers("disk, allocatable: {count: 0}", "n2", "n3")),
 			want: []string{"Blocker attach-limit node n1: n1"}, holds: "n1"},
-		{name: "one attachment is free", cluster: all(csi, drivers("disk, allocatable: {count: 1}", "n1", "n2", "x"), drivers("disk, allocatable: {count: 0}", "n3"))},
+		{name: "one attachment is free", cluster: all(csi, oneFree)},
+		{name: "the free one is on a tainted node", cluster: all(csi, oneFree, node("n2", tainted)), want: []string{"Blocker attach-limit node n1: n1"}, holds: "n1"},
+		{name: "which the pod tolerates", cluster: all(csi, oneFree, node("n2", tainted), edited(func(p *corev1.Pod) { p.Spec.Tolerations = []corev1.Toleration{{Key: "gpu", Operator: "Exists"}} }))},
+		{name: "the free one is on a node that the pod does not select", want: []string{"Blocker attach-limit node n1: n1"}, holds: "n1",
+			cluster: all(csi, oneFree, node("n2", elsewhere), edited(inPool))},
+		{name: "two pods with different rules want the same one", want: []string{"Blocker attach-limit node n1: n1"}, holds: "n1", words: []string{"2 volumes of disk", "attach 1 more"},
+			cluster: all(csi, oneFree, drivers("disk, allocatable: {count: 9}", "x"), node("x", tainted), app(scene.App{Name: "db", Kind: "StatefulSet", On: on("n1", "n1"), MaxUnavailable: "1",
+				Edit: func(i int, p *corev1.Pod) {
+					if mounts(i, p); i == 0 {
+						inPool(p)
+					}
+				}}))},
 		{name: "it does not detach", cluster: all(csi, attached("a", "n1", "", ""), attached("b", "n2", "deletionTimestamp: '2030-01-01T11:00:00Z'", "detachError: {message: busy}")),
 			want: []string{"Blocker attachment-stuck volumeattachment b: n1"}, holds: "n1", words: []string{"detach from n2: busy"}},
 		{name: "it has just begun to detach", cluster: all(csi, attached("a", "n1", "", ""), attached("b", "n2", "deletionTimestamp: '2030-01-01T11:59:50Z'", ""))},
