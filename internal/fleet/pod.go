@@ -41,6 +41,8 @@ type Pod struct {
 	Finalizers []string
 	// Disrupted means that the pod was evicted or preempted, and did not end by itself.
 	Disrupted bool
+	// Unschedulable means that its scheduler has looked for a node and found none.
+	Unschedulable bool
 
 	Mirror bool
 	// Component is set on the static pods of the control plane.
@@ -174,6 +176,7 @@ func (p *Pod) readConditions(status corev1.PodStatus) {
 			p.Changed = c.LastTransitionTime.Time
 		}
 		if c.Status != corev1.ConditionTrue {
+			p.Unschedulable = p.Unschedulable || (c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable)
 			continue
 		}
 		p.Disrupted = p.Disrupted || c.Type == corev1.DisruptionTarget

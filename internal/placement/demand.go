@@ -57,9 +57,13 @@ func (m *Model) demandOf(p *fleet.Pod, position int) *demand {
 	return d
 }
 
+func foreign(p *fleet.Pod) bool {
+	return p.Needs.Scheduler != "" && p.Needs.Scheduler != corev1.DefaultSchedulerName
+}
+
 func doubtAbout(p *fleet.Pod) string {
-	if name := p.Needs.Scheduler; name != "" && name != corev1.DefaultSchedulerName {
-		return "it uses the scheduler " + fleet.Text(name, maxNameLength)
+	if foreign(p) {
+		return "it uses the scheduler " + fleet.Text(p.Needs.Scheduler, maxNameLength)
 	}
 	if p.Needs.DeviceClaims {
 		return "it claims devices"

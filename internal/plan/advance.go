@@ -177,7 +177,9 @@ func (p *pass) newRoom(alsoClosed func(*node) bool, spare ...*fleet.Node) *place
 	model := placement.New(p.Fleet, func(n *fleet.Node) bool { return closed[n.Name] }, spare...)
 	// Pods that fit only until the taints are set would have those set and lifted for ever.
 	model.Foresee(outdatedTaint(), func(n *fleet.Node) bool { return steered[n.Name] })
-	expected := slices.DeleteFunc(slices.Clone(p.Fleet.PodsOn("")), func(pod *fleet.Pod) bool { return pod.Terminating() || pod.Finished() })
+	expected := slices.DeleteFunc(slices.Clone(p.Fleet.PodsOn("")), func(pod *fleet.Pod) bool {
+		return pod.Terminating() || pod.Finished() || placement.Dormant(p.Fleet, pod, p.Clock)
+	})
 	model.Expect(append(expected, p.unborn()...))
 	return model
 }

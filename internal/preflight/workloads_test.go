@@ -73,6 +73,18 @@ func podVerdicts() []verdict {
 	full := app(scene.App{Name: "big", On: on("n1", "n2", "n3"), MaxUnavailable: "1", MilliCPU: 5000})
 	overlapping := all(full, budget("all", "maxUnavailable: 1, selector: {}", ""))
 	const overlap = "Warning budget-overlap deployment shop/big: n1 n2 n3"
+	// Only n3 has room, for the pending pod or for one of the others.
+	pending := func(age time.Duration, reason string, edit func(*corev1.Pod)) func(*scene.Cluster) {
+		return all(app(scene.App{Name: "big", On: on("n1", "n2"), MaxUnavailable: "1", MilliCPU: 5000}),
+			app(scene.App{Name: "late", Kind: "Job", On: on(""), MilliCPU: 5000, Edit: func(_ int, p *corev1.Pod) {
+				p.CreationTimestamp.Time, p.Status = scene.Now.Add(-age), corev1.PodStatus{Phase: corev1.PodPending}
+				if edit(p); reason != "" {
+					p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: reason}}
+				}
+			}}))
+	}
+	volcano := func(p *corev1.Pod) { p.Spec.SchedulerName = "volcano" }
+	crowded := []string{"Blocker no-room node n1: n1", "Blocker no-room node n2: n2"}
 	apart := func(_ int, p *corev1.Pod) { p.Spec.Containers[0].Ports = []corev1.ContainerPort{{HostPort: 80}} }
 	v1 := func(n *corev1.Node) { n.Labels["template"] = "v1" }
 	selectsV1 := all(node("n1", v1), node("n2", v1), with(func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"template": "v1"} }))
@@ -100,6 +112,12 @@ func podVerdicts() []verdict {
 			want: []string{"Blocker no-room node n1: n1", "Blocker no-room node n2: n2", "Blocker no-room node n3: n3", overlap}},
 		{name: "no room for them, and they may wait", cluster: overlapping, set: []string{"drain.onTimeout=Force", "drain.onNoRoom=Proceed"},
 			want: []string{overlap, "Warning no-room node n1: n1", "Warning no-room node n2: n2", "Warning no-room node n3: n3"}},
+		{name: "a pod that has long lacked its claim takes no room", cluster: pending(time.Hour, "", func(p *corev1.Pod) { mounts(0, p) })},
+		{name: "nor does one in another scheduler's queue", cluster: pending(time.Hour, "", volcano)},
+		{name: "a new one does, since its claim may follow", cluster: pending(time.Minute, "", func(p *corev1.Pod) { mounts(0, p) }), want: crowded},
+		{name: "and one for which another scheduler seeks room", cluster: pending(time.Hour, corev1.PodReasonUnschedulable, volcano), want: crowded},
+		{name: "and one whose claim is bound when it has a node", want: crowded, cluster: all(pending(time.Hour, "", func(p *corev1.Pod) { mounts(0, p) }),
+			text("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: shop, name: late-0}}"))},
 		{name: "no room, and a surge", cluster: full, set: scene.Replacing()},
 		{name: "no room, and a borrowed machine", cluster: full, set: scene.Replacing("strategy=InPlace", "maxSurge=1")},
 		{name: "the sum fits, and no pod", want: []string{"Blocker no-room node n1: n1", "Warning pod-pinned pod shop/edge-0: n2"}, cluster: all(
