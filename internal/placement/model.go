@@ -63,6 +63,27 @@ func New(f *fleet.Fleet, closed func(*fleet.Node) bool, spare ...*fleet.Node) *M
 	return m
 }
 
+// Furnish gives a spare node the DaemonSet pods of a real one, as far as their node selectors and tolerations let
+// them run there. They count for affinity, spread and ports, and take no resources. It must come before any placing.
+func (m *Model) Furnish(spare, like *fleet.Node) {
+	n := m.byName[spare.Name]
+	n.portsRead = true
+	for _, p := range m.fleet.PodsOn(like.Name) {
+		if !p.Daemon() || p.Terminating() || p.Finished() {
+			continue
+		}
+		twin := *p
+		twin.Node = n.Name
+		if a := p.Needs.Affinity; a != nil {
+			// The controller has replaced the template's node affinity with the name of the pod's node.
+			twin.Needs.Affinity = &corev1.Affinity{PodAffinity: a.PodAffinity, PodAntiAffinity: a.PodAntiAffinity}
+		}
+		if !m.demandOf(&twin, 0).unsuited(n).blocks() {
+			m.strangers, n.listeners = append(m.strangers, &twin), append(n.listeners, &twin)
+		}
+	}
+}
+
 // Expect charges pods that will compete for room anyway: unscheduled pods, and
 // terminating pods in place of their successors. A pod that fits nowhere takes
 // no room, but keeps its claim on a node that would take it once back in service.

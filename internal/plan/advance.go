@@ -163,7 +163,7 @@ func (p *pass) room() *placement.Model {
 	return p.model
 }
 
-func (p *pass) newRoom(alsoClosed func(*node) bool, spare ...*fleet.Node) *placement.Model {
+func (p *pass) newRoom(alsoClosed func(*node) bool, spares ...spare) *placement.Model {
 	closed, steered := map[string]bool{}, map[string]bool{}
 	for _, n := range p.nodes {
 		if !n.HasTaint(api.TaintOutdated) && slices.ContainsFunc(n.members, (*member).awaitsTaint) {
@@ -174,7 +174,14 @@ func (p *pass) newRoom(alsoClosed func(*node) bool, spare ...*fleet.Node) *place
 			closed[n.Name] = true
 		}
 	}
-	model := placement.New(p.Fleet, func(n *fleet.Node) bool { return closed[n.Name] }, spare...)
+	var imagined []*fleet.Node
+	for _, s := range spares {
+		imagined = append(imagined, s.node)
+	}
+	model := placement.New(p.Fleet, func(n *fleet.Node) bool { return closed[n.Name] }, imagined...)
+	for _, s := range spares {
+		model.Furnish(s.node, s.like)
+	}
 	// Pods that fit only until the taints are set would have those set and lifted for ever.
 	model.Foresee(outdatedTaint(), func(n *fleet.Node) bool { return steered[n.Name] })
 	expected := slices.DeleteFunc(slices.Clone(p.Fleet.PodsOn("")), func(pod *fleet.Pod) bool {

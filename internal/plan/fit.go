@@ -22,6 +22,9 @@ const (
 	spareName = "(new)"
 )
 
+// spare is an imagined node, and the real one whose DaemonSets it has.
+type spare struct{ node, like *fleet.Node }
+
 // place finds room for a member's tenants.
 func (p *pass) place(model *placement.Model, m *member) ([]lifecycle.Tenant, *placement.Trial) {
 	tenants, trial := lifecycle.Place(model, m.pool.Rollout, m.node.Node, p.tenantsOf(m))
@@ -45,8 +48,8 @@ func (p *pass) pin(m *member, tenants []lifecycle.Tenant) {
 }
 
 // roomWith is room in a cluster that has more nodes, or in which more are closed.
-func (p *pass) roomWith(closed func(*node) bool, spare ...*fleet.Node) *placement.Model {
-	model := p.newRoom(closed, spare...)
+func (p *pass) roomWith(closed func(*node) bool, spares ...spare) *placement.Model {
+	model := p.newRoom(closed, spares...)
 	for _, m := range p.draining {
 		lifecycle.Place(model, m.pool.Rollout, m.node.Node, p.tenantsOf(m))
 	}
@@ -75,13 +78,13 @@ func (p *pass) try(model *placement.Model, m *member) []lifecycle.Tenant {
 }
 
 // endlessLike imagines the member's replacement, as large as need be.
-func (m *member) endlessLike() *fleet.Node {
+func (m *member) endlessLike() spare {
 	like := Like(m.node.Node, spareName)
 	maps.Copy(like.Labels, m.pool.Spec.Target.Labels)
 	for name := range like.Allocatable {
 		like.Allocatable[name] *= endless
 	}
-	return like
+	return spare{like, m.node.Node}
 }
 
 // Like imagines a healthy, empty node like this one, under another name.
@@ -122,7 +125,7 @@ func (p *pass) enlarge(m *member) bool {
 		return false
 	}
 	like := Like(last.Node, spareName)
-	if like.Allocatable = capacity; p.homeless(p.roomWith(nil, like), m) >= now {
+	if like.Allocatable = capacity; p.homeless(p.roomWith(nil, spare{like, last.Node}), m) >= now {
 		return false
 	}
 	p.addOrder(s)

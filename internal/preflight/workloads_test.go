@@ -5,6 +5,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"refit.dev/refit/test/scene"
 )
@@ -87,6 +88,18 @@ func podVerdicts() []verdict {
 	crowded := []string{"Blocker no-room node n1: n1", "Blocker no-room node n2: n2"}
 	apart := func(_ int, p *corev1.Pod) { p.Spec.Containers[0].Ports = []corev1.ContainerPort{{HostPort: 80}} }
 	v1 := func(n *corev1.Node) { n.Labels["template"] = "v1" }
+	beside := func(selector map[string]string) func(*scene.Cluster) {
+		return all(node("n1", v1), node("n2", v1), node("n3", v1),
+			app(scene.App{Name: "agent", Kind: "DaemonSet", On: on("n1", "n2", "n3"), Edit: func(_ int, p *corev1.Pod) {
+				own := corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: "In", Values: on(p.Spec.NodeName)}}}
+				p.Spec.NodeSelector, p.Spec.Affinity = selector, &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+					RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{own}}}}
+			}}),
+			app(scene.App{Name: "big", On: on("n1", "n2", "n3"), MaxUnavailable: "1", MilliCPU: 5000, Edit: func(_ int, p *corev1.Pod) {
+				p.Spec.Affinity = &corev1.Affinity{PodAffinity: &corev1.PodAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
+					{TopologyKey: corev1.LabelHostname, LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "agent"}}}}}}
+			}}))
+	}
 	selectsV1 := all(node("n1", v1), node("n2", v1), with(func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"template": "v1"} }))
 	return []verdict{
 		{name: "one replica", cluster: app(scene.App{Name: "web", On: on("n1")}), want: []string{"Warning single-replica" + workload}},
@@ -119,6 +132,9 @@ func podVerdicts() []verdict {
 		{name: "and one whose claim is bound when it has a node", want: crowded, cluster: all(pending(time.Hour, "", func(p *corev1.Pod) { mounts(0, p) }),
 			text("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: shop, name: late-0}}"))},
 		{name: "no room, and a surge", cluster: full, set: scene.Replacing()},
+		{name: "a surge has the DaemonSet that the pods must be near", cluster: beside(nil), set: scene.Replacing()},
+		{name: "unless that does not select it", cluster: beside(map[string]string{"template": "v1"}), set: scene.Replacing("target.labels.template=v2"),
+			want: []string{"Blocker no-room node n1: n1", "Blocker no-room node n2: n2", "Blocker no-room node n3: n3"}},
 		{name: "no room, and a borrowed machine", cluster: full, set: scene.Replacing("strategy=InPlace", "maxSurge=1")},
 		{name: "the sum fits, and no pod", want: []string{"Blocker no-room node n1: n1", "Warning pod-pinned pod shop/edge-0: n2"}, cluster: all(
 			app(scene.App{Name: "big", On: on("n1", "n1"), MaxUnavailable: "1", MilliCPU: 1000, Edit: func(i int, p *corev1.Pod) {
