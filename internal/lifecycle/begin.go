@@ -59,7 +59,7 @@ func (w *World) moved(tenants []Tenant) []api.Moved {
 	var all []api.Moved
 	for _, t := range tenants {
 		uid := w.Fleet.WorkloadOf(t.Pod).UID
-		if uid == "" || t.Bound || !t.Pod.Serving() || t.Pod.Owner.Kind == "Job" || slices.ContainsFunc(all, func(m api.Moved) bool { return m.UID == uid }) {
+		if uid == "" || (t.Bound && !t.Outlasts) || !t.Pod.Serving() || t.Pod.Owner.Kind == "Job" || slices.ContainsFunc(all, func(m api.Moved) bool { return m.UID == uid }) {
 			continue
 		}
 		if _, noted := w.siblings[uid]; !noted {

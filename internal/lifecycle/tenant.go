@@ -16,8 +16,8 @@ type Tenant struct {
 	Wait *api.Wait
 	// Budget is the one budget that an eviction of the pod is checked against.
 	Budget *fleet.Budget
-	// Bound means that the pod can only wait for its node to come back.
-	Bound bool
+	// Bound means that the pod can only wait for its node to come back or, with Outlasts, to be deleted.
+	Bound, Outlasts bool
 	// Verdict is placement's, and Detail says why no other node takes it.
 	Verdict placement.Verdict
 	Detail  string
@@ -81,6 +81,15 @@ func (w *World) Survey(r *fleet.Rollout, n *fleet.Node, pods []*fleet.Pod) []Ten
 // Place finds room for the tenants that are still to be removed, and returns
 // them with what follows from that.
 func Place(model *placement.Model, r *fleet.Rollout, n *fleet.Node, tenants []Tenant) ([]Tenant, *placement.Trial) {
+	return place(model.Drain, r, n, tenants)
+}
+
+// PlaceForGood is Place for a node that is deleted after its drain.
+func PlaceForGood(model *placement.Model, r *fleet.Rollout, n *fleet.Node, tenants []Tenant) ([]Tenant, *placement.Trial) {
+	return place(model.Retire, r, n, tenants)
+}
+
+func place(drain func(*fleet.Node, []*fleet.Pod) *placement.Trial, r *fleet.Rollout, n *fleet.Node, tenants []Tenant) ([]Tenant, *placement.Trial) {
 	moves := func(t Tenant) bool { return t.Goes(r) && t.Pod.Owner.UID != "" }
 	pods := make([]*fleet.Pod, 0, len(tenants))
 	for _, t := range tenants {
@@ -88,7 +97,7 @@ func Place(model *placement.Model, r *fleet.Rollout, n *fleet.Node, tenants []Te
 			pods = append(pods, t.Pod)
 		}
 	}
-	trial := model.Drain(n, pods)
+	trial := drain(n, pods)
 	placed, results := make([]Tenant, 0, len(tenants)), trial.Results
 	for _, t := range tenants {
 		if moves(t) {
@@ -106,7 +115,7 @@ func Place(model *placement.Model, r *fleet.Rollout, n *fleet.Node, tenants []Te
 }
 
 func (t Tenant) given(result placement.Result, drain api.Drain) Tenant {
-	if t.Verdict, t.Detail = result.Verdict, result.Detail; t.Verdict == placement.Fits {
+	if t.Verdict, t.Detail, t.Outlasts = result.Verdict, result.Detail, result.Outlasts; t.Verdict == placement.Fits {
 		return t
 	}
 	switch ref := t.Pod.Ref(); result.Verdict {

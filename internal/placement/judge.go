@@ -16,6 +16,11 @@ func (m *Model) judgeLeft(left []*demand, drained *node, results []Result) {
 	for found := drained != nil; found; {
 		found = false
 		left = slices.DeleteFunc(left, func(d *demand) bool {
+			if m.outlast(d, drained) {
+				results[d.position] = Result{Verdict: Bound, Outlasts: true, Detail: "the emptied node counts for its topology spread"}
+				found = true
+				return true
+			}
 			check, bound := m.bound(d, drained)
 			if bound {
 				results[d.position] = Result{Verdict: Bound, Detail: m.explain(drained, check)}
@@ -45,7 +50,8 @@ func (m *Model) bound(d *demand, drained *node) (func(*node) obstacle, bool) {
 			return check, false
 		}
 	}
-	return check, !m.comeback(d, drained).blocks()
+	// A pod whose data goes with the node has nothing to come back to.
+	return check, (drained.doomed && m.fleet.HasLocalVolume(d.pod)) || !m.comeback(d, drained).blocks()
 }
 
 // comeback says why the pod's own node would not take it again. Rules are

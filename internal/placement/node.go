@@ -14,6 +14,8 @@ type node struct {
 	// cordoned is the Node's own flag, which a pod may tolerate. No pod goes to
 	// a node that is down, or closed by the caller or a trial.
 	cordoned, down, closed bool
+	// doomed means that it is closed, and will be deleted once it is empty.
+	doomed bool
 
 	// guests are the successors placed here, and waiters those that wait for this node.
 	guests, waiters []*fleet.Pod

@@ -31,18 +31,38 @@ func (m *Model) place(d *demand) bool {
 	return n != nil
 }
 
+// outlast places a pod that only the emptied domain of a doomed node keeps off the others, and reports whether it is one.
+// No other doomed node is left out, so that two drains cannot wait for each other.
+func (m *Model) outlast(d *demand, old *node) bool {
+	if !old.doomed || len(d.spreadRules) == 0 || d.doubt != "" {
+		return false
+	}
+	n := m.newSearch(d, afterwards, old).best()
+	if n != nil {
+		m.move(d.pod, spot{n, staying})
+	}
+	return n != nil
+}
+
+// await lets a pod wait for a node: to come back, or to go.
+func (m *Model) await(d *demand, n *node) {
+	if !m.outlast(d, n) {
+		m.move(d.pod, spot{n, waiting})
+	}
+}
+
 // awaitNode lets a pod that fits nowhere claim the node that it will get in the
 // end: its own, or else one that is out of service. Without this, a node that is
 // being upgraded would look like a spare one to the pod's siblings.
 func (m *Model) awaitNode(d *demand) {
 	s := m.newSearch(d, eventually, nil)
 	if own := m.byName[d.pod.Node]; own != nil && !s.check(own).blocks() {
-		m.move(d.pod, spot{own, waiting})
+		m.await(d, own)
 		return
 	}
 	for i := range m.nodes {
 		if n := &m.nodes[i]; d.outOfService(n).blocks() && !s.check(n).blocks() && m.largeEnough(n, d) {
-			m.move(d.pod, spot{n, waiting})
+			m.await(d, n)
 			return
 		}
 	}

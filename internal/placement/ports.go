@@ -16,7 +16,7 @@ const anyAddress = "0.0.0.0"
 func (s *search) portTaken(n *node) bool {
 	clashes := func(other *fleet.Pod) bool { return portsClash(s.pod.Needs.HostPorts, other.Needs.HostPorts) }
 	for _, other := range s.model.listenersOn(n) {
-		if clashes(other) && (s.horizon == now || s.model.spotOf(other) == spot{n, staying}) {
+		if clashes(other) && (s.horizon != eventually || s.model.spotOf(other) == spot{n, staying}) {
 			return true
 		}
 	}

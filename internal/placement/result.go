@@ -42,6 +42,8 @@ type Result struct {
 	Verdict Verdict
 	// Node is where the pod fits. It is empty for the other verdicts.
 	Node string
+	// Outlasts means that a Bound pod waits only until its node is deleted, and has room elsewhere from then on.
+	Outlasts bool
 	// Detail says why the pod does not fit, such as "3 lack cpu, 2 have the taint gpu".
 	// It is for people, and stays the same while the cluster does.
 	Detail string

@@ -11,6 +11,8 @@ const (
 	// eventually, every node but the drained one is in service and has endless
 	// resources, terminating pods are gone, and waiting pods are on their nodes.
 	eventually
+	// afterwards is like now, but the drained node has been deleted.
+	afterwards
 )
 
 // enoughChoice is how many equally welcome nodes are compared for one pod. The
@@ -41,10 +43,14 @@ func (m *Model) newSearch(d *demand, h horizon, drained *node) *search {
 
 // sees reports whether a pod on this spot is there at the search's horizon.
 func (s *search) sees(at spot) bool {
-	if s.horizon == now {
-		return at.node != nil && at.presence != waiting
+	if s.horizon == eventually {
+		return at.node != nil && at.presence != leaving
 	}
-	return at.node != nil && at.presence != leaving
+	return at.node != nil && at.presence != waiting && !s.deleted(at.node)
+}
+
+func (s *search) deleted(n *node) bool {
+	return s.horizon == afterwards && n == s.drained
 }
 
 // check returns the first thing that keeps the pod off a node. Lasting causes

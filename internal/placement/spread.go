@@ -103,7 +103,7 @@ func (s *search) countPeers(rule *spreadRule) []int32 {
 // includes reports whether a node and its pods count for a rule. A cordoned
 // node does, unless the rule honours taints: a cordon brings a taint with it.
 func (s *search) includes(rule *spreadRule, n *node) bool {
-	if s.missingSpreadKey(n) != "" || (rule.honorsSelector && !s.selector.admits(n)) {
+	if s.deleted(n) || s.missingSpreadKey(n) != "" || (rule.honorsSelector && !s.selector.admits(n)) {
 		return false
 	}
 	if !rule.honorsTaint {

@@ -25,13 +25,25 @@ type Trial struct {
 // Drain treats a node as cordoned, and places the successors of these of its
 // pods one by one on other nodes, against all that was kept so far. Successors
 // that had been given this node are placed again first.
-func (m *Model) Drain(node *fleet.Node, pods []*fleet.Pod) *Trial {
+func (m *Model) Drain(node *fleet.Node, pods []*fleet.Pod) *Trial { return m.drain(node, pods, false) }
+
+// Retire is Drain for a node that is deleted afterwards.
+func (m *Model) Retire(node *fleet.Node, pods []*fleet.Pod) *Trial { return m.drain(node, pods, true) }
+
+// Doom closes a node whose drain for good has begun, so that the pods which wait for its deletion keep their room.
+// It must come before any placing.
+func (m *Model) Doom(node *fleet.Node) {
+	n := m.byName[node.Name]
+	n.closed, n.doomed = true, true
+}
+
+func (m *Model) drain(node *fleet.Node, pods []*fleet.Pod, forGood bool) *Trial {
 	t := &Trial{Results: make([]Result, len(pods)), model: m, mark: len(m.journal)}
 	m.journal = append(m.journal, func() { t.model = nil })
 	demands := m.lift(pods)
 	drained := m.byName[node.Name]
 	if drained != nil {
-		t.Stranded = m.close(drained)
+		t.Stranded = m.close(drained, forGood)
 	}
 	placed, left := m.placeAll(demands)
 	for _, d := range placed {
@@ -61,10 +73,10 @@ func (t *Trial) Undo() {
 }
 
 // close shuts a node, sends its guests elsewhere, and returns the stranded ones.
-func (m *Model) close(n *node) []Result {
-	was := n.closed
-	n.closed = true
-	m.journal = append(m.journal, func() { n.closed = was })
+func (m *Model) close(n *node, forGood bool) []Result {
+	closed, doomed := n.closed, n.doomed
+	n.closed, n.doomed = true, forGood
+	m.journal = append(m.journal, func() { n.closed, n.doomed = closed, doomed })
 
 	var stranded []Result
 	_, left := m.placeAll(m.lift(slices.Clone(n.guests)))

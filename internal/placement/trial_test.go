@@ -127,3 +127,30 @@ func TestDeterministicAndLeavesTheFleetAlone(t *testing.T) {
 		t.Error("the fleet has changed")
 	}
 }
+
+func TestAPodThatOutlastsItsNodeHasRoomAndKeepsIt(t *testing.T) {
+	const outlasts = "Bound: the emptied node counts for its topology spread"
+	even, large := spreadOver(host), cpu(2000)
+	f := build(nodes("a1", "b1"), node("c1", tainted("x", corev1.TaintEffectNoSchedule), func(n *fleet.Node) { delete(n.Labels, host) }),
+		replicas("p", "a1,b1", even, large), pod("q", "c1", large))
+	m := newModel(f)
+	trial := m.Retire(f.Node("a1"), f.PodsOn("a1"))
+	expectOutcome(t, trial.Results, outlasts)
+	expectOutcome(t, drain(m, f, "c1").Results, "NoRoom: 1 lacks cpu, 1 is cordoned; its own node has the taint x")
+	trial.Undo()
+	if r := drain(m, f, "a1").Results[0]; r.Verdict != placement.Bound || r.Outlasts {
+		t.Errorf("on a node that comes back: %+v", r)
+	}
+
+	// Its successor is pending.
+	pod("p-0", "", even, large)(f)
+	m = newModel(f)
+	m.Doom(f.Node("a1"))
+	m.Expect(f.PodsOn(""))
+	expectOutcome(t, drain(m, f, "c1").Results, "NoRoom: 1 lacks cpu, 1 is cordoned; its own node has the taint x")
+
+	f = build(nodes("a1", "b1"), replicas("p", "a1,b1", even, cpu(3000)))
+	if r := newModel(f).Retire(f.Node("a1"), f.PodsOn("a1")).Results[0]; r.Outlasts {
+		t.Errorf("without room: %+v", r)
+	}
+}

@@ -182,6 +182,11 @@ func (p *pass) newRoom(alsoClosed func(*node) bool, spares ...spare) *placement.
 	for _, s := range spares {
 		model.Furnish(s.node, s.like)
 	}
+	for _, m := range p.draining {
+		if m.doomed() {
+			model.Doom(m.node.Node)
+		}
+	}
 	// Pods that fit only until the taints are set would have those set and lifted for ever.
 	model.Foresee(outdatedTaint(), func(n *fleet.Node) bool { return steered[n.Name] })
 	expected := slices.DeleteFunc(slices.Clone(p.Fleet.PodsOn("")), func(pod *fleet.Pod) bool {

@@ -140,7 +140,8 @@ func (c *Candidate) Placed() []lifecycle.Tenant {
 	}
 	p, m := c.pass, c.member
 	c.placed = p.try(p.room(), m)
-	if _, wait := immovable(m, c.placed); wait != nil && c.Surges() {
+	waits := slices.ContainsFunc(c.placed, func(t lifecycle.Tenant) bool { return t.Outlasts })
+	if _, wait := immovable(m, c.placed); (wait != nil || waits) && c.Surges() {
 		c.placed = p.try(p.roomWith(nil, m.endlessLike()), m)
 	}
 	return c.placed

@@ -27,18 +27,27 @@ type spare struct{ node, like *fleet.Node }
 
 // place finds room for a member's tenants.
 func (p *pass) place(model *placement.Model, m *member) ([]lifecycle.Tenant, *placement.Trial) {
-	tenants, trial := lifecycle.Place(model, m.pool.Rollout, m.node.Node, p.tenantsOf(m))
-	p.creditStandIns(m, tenants)
-	if s := m.swap(); m.node.order != nil || (s != nil && s.Way != api.WayDeleteFirst) {
+	place, doomed := lifecycle.Place, m.doomed()
+	if doomed {
+		place = lifecycle.PlaceForGood
+	}
+	tenants, trial := place(model, m.pool.Rollout, m.node.Node, p.tenantsOf(m))
+	if p.creditStandIns(m, tenants); doomed {
 		p.pin(m, tenants)
 	}
 	return tenants, trial
 }
 
+// doomed reports whether a drain of the node ends in its deletion, with no machine to follow.
+func (m *member) doomed() bool {
+	s := m.swap()
+	return m.node.order != nil || (s != nil && s.Way != api.WayDeleteFirst)
+}
+
 // pin blocks the pods that can only wait for a node that will not come back, unless the spec gives them up.
 func (p *pass) pin(m *member, tenants []lifecycle.Tenant) {
 	for i, t := range tenants {
-		if t.Bound && m.pool.Drain.OnNoRoom != api.RiskProceed && (!p.Fleet.HasLocalVolume(t.Pod) || m.pool.Replace.OnLocalVolume != api.RiskProceed) {
+		if t.Bound && !t.Outlasts && m.pool.Drain.OnNoRoom != api.RiskProceed && (!p.Fleet.HasLocalVolume(t.Pod) || m.pool.Replace.OnLocalVolume != api.RiskProceed) {
 			tenants[i].Bound, tenants[i].Fate = false, fleet.Blocked
 			tenants[i].Wait = &api.Wait{Reason: api.ReasonPodPinned, Object: t.Pod.Ref(),
 				Message: t.Pod.Ref() + " can run on no other node: " + t.Detail,
@@ -51,7 +60,7 @@ func (p *pass) pin(m *member, tenants []lifecycle.Tenant) {
 func (p *pass) roomWith(closed func(*node) bool, spares ...spare) *placement.Model {
 	model := p.newRoom(closed, spares...)
 	for _, m := range p.draining {
-		lifecycle.Place(model, m.pool.Rollout, m.node.Node, p.tenantsOf(m))
+		p.place(model, m)
 	}
 	return model
 }
@@ -69,9 +78,12 @@ func (p *pass) prospect(m *member) (hope, *api.Wait) {
 
 // try places a member's tenants, and keeps no room for them.
 func (p *pass) try(model *placement.Model, m *member) []lifecycle.Tenant {
-	tenants, trial := lifecycle.Place(model, m.pool.Rollout, m.node.Node, p.tenantsOf(m))
-	trial.Undo()
-	if m.replaces && !m.pool.Replace.KeepName {
+	place, goes := lifecycle.Place, m.replaces && !m.pool.Replace.KeepName
+	if goes && m.pool.surge > 0 {
+		place = lifecycle.PlaceForGood
+	}
+	tenants, trial := place(model, m.pool.Rollout, m.node.Node, p.tenantsOf(m))
+	if trial.Undo(); goes {
 		p.pin(m, tenants)
 	}
 	return tenants

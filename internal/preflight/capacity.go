@@ -30,6 +30,9 @@ func (r *run) capacity() {
 				homeless = append(homeless, t)
 			case t.Verdict == placement.Unknown:
 				r.unknown(c, t)
+			case t.Outlasts:
+				r.addAt(c, Finding{ID: api.FindingPodPinned, Severity: Warning, Object: t.Pod.Ref(),
+					Message: "the pod is down until its node is removed: " + t.Detail, Fix: "If that is too long, set nodeTaintsPolicy: Honor on its spread constraints."})
 			case t.Bound:
 				r.addAt(c, Finding{ID: api.FindingPodPinned, Severity: Warning, Object: t.Pod.Ref(),
 					Message: "the pod can run on no other node, so it is down until its own is back: " + t.Detail, Fix: "If that is too long, let it run elsewhere."})

@@ -146,12 +146,25 @@ func podVerdicts() []verdict {
 			node("x", elsewhere), node("n3", func(n *corev1.Node) { elsewhere(n); n.Spec.Unschedulable = true }))},
 		{name: "another scheduler", cluster: with(func(p *corev1.Pod) { p.Spec.SchedulerName = "volcano" }), want: []string{"Blocker placement-unknown" + workload}},
 		{name: "pinned to a node that goes", cluster: app(scene.App{Name: "db", On: on("n1", "x"), MaxUnavailable: "1", Edit: pinned}), set: scene.Replacing(), want: []string{"Blocker pod-pinned pod shop/db-0: n1"}},
+		{name: "spread over nodes that go", cluster: spread("1", "n1", "n2", "n3"), set: scene.Replacing()},
+		{name: "with two on one", cluster: spread("1", "n1", "n1", "n2", "n3"), set: scene.Replacing(), want: []string{"Warning pod-pinned pod shop/web-1: n1"}, words: []string{"is removed"}},
+		{name: "with more than the budget can spare", cluster: spread("1", "n1", "n1", "n1", "n2", "n2", "n3", "n3"), set: scene.Replacing(), want: []string{
+			"Blocker budget-too-tight poddisruptionbudget shop/web: n1", "Warning pod-pinned pod shop/web-1: n1", "Warning pod-pinned pod shop/web-2: n1",
+			"Warning pod-pinned pod shop/web-4: n2", "Warning pod-pinned pod shop/web-6: n3"}},
 		{name: "nodeName in the template", want: []string{"Blocker pod-names-node replicaset shop/web: n1"}, holds: "n1", cluster: all(with(func(*corev1.Pod) {}),
 			text("{apiVersion: apps/v1, kind: ReplicaSet, metadata: {namespace: shop, name: web}, spec: {replicas: 2, template: {spec: {nodeName: n1}}}}"))},
 		{name: "a label that the target changes", cluster: selectsV1, set: scene.Replacing("target.labels.template=v2"), want: []string{"Blocker label-lost" + workload}, holds: "n1", words: []string{"template=v1"}},
 		{name: "a label that is not carried", cluster: selectsV1, set: scene.Replacing("replace.carry.exclude=[templ*]"), want: []string{"Warning label-lost" + workload}},
 		{name: "a label that is carried", cluster: selectsV1, set: scene.Replacing()},
 	}
+}
+
+// spread runs web with a skew of 1 over the nodes.
+func spread(maxUnavailable string, nodes ...string) func(*scene.Cluster) {
+	return app(scene.App{Name: "web", On: nodes, MaxUnavailable: maxUnavailable, Edit: func(_ int, p *corev1.Pod) {
+		p.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{
+			{MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: &metav1.LabelSelector{MatchLabels: p.Labels}}}
+	}})
 }
 
 func mounts(_ int, p *corev1.Pod) {
