@@ -3313,6 +3313,10 @@ spec:
                       stage has the next number.
                     format: int32
                     type: integer
+                  stageDigest:
+                    description: StageDigest identifies that stage, so that the round
+                      stays at it when earlier ones are removed.
+                    type: string
                   stageStarted:
                     description: StageStarted is when that stage began.
                     format: date-time

@@ -73,6 +73,9 @@ type Round struct {
 	Stage int32 `json:"stage"`
 	// StageStarted is when that stage began.
 	StageStarted metav1.MicroTime `json:"stageStarted"`
+	// StageDigest identifies that stage, so that the round stays at it when earlier ones are removed.
+	// +optional
+	StageDigest string `json:"stageDigest,omitempty"`
 	// State is Upgrading, Seeding, Soaking or AwaitingApproval.
 	State StageState `json:"state"`
 	// Since is when that state began.

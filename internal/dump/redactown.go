@@ -75,7 +75,7 @@ var keptFields = map[string]string{
 	"Window":            "Days Start End TimeZone",
 	"Freeze":            "Reason",
 	"NodeRolloutStatus": "ObservedRequest Revision Template Phase",
-	"Round":             "ID Revision State Approval",
+	"Round":             "ID Revision StageDigest State Approval",
 	"Notification":      "Format Milestones Cluster",
 	"Milestone":         "Kind Aim For",
 	"Seed":              "Namespace Name UID Workload",

@@ -22,9 +22,7 @@ func (w *world) etcdReady(node string, ready bool) {
 // requireKept lets some minutes pass, in which the node must not be removed.
 func (w *world) requireKept(node string) {
 	w.t.Helper()
-	end := w.now.Add(5 * time.Minute)
-	w.until("some minutes have passed", func() bool { return w.now.After(end) || w.fleet.Node(node) == nil })
-	if w.fleet.Node(node) == nil {
+	if w.elapse(5 * time.Minute); w.fleet.Node(node) == nil {
 		w.t.Fatalf("%s has been removed", node)
 	}
 }

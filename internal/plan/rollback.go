@@ -35,6 +35,10 @@ func (p *pass) wayBack(m *member) *wayBack {
 		if phase != api.UpgradeFailed || cause == nil || !slices.Contains(unverified, cause.Reason) || p.makesGood(m, cause) {
 			return nil
 		}
+		if u := m.latestForward(); u != nil && merelyReboots(u) {
+			// Today's reboot says nothing against an earlier upgrade, even if a hold has kept that one's round open.
+			return nil
+		}
 		back.request, back.cause = api.RollbackAutomatic, cause
 	}
 	// A second attempt may have begun from the very version that is refused.
@@ -65,10 +69,15 @@ func (p *pass) wayBack(m *member) *wayBack {
 
 // merelyReboots reports whether a node needed nothing else, so that there is nothing to go back to.
 func merelyReboots(u *api.NodeUpgrade) bool {
-	aim := u.Spec.Target
-	aim.RebootRequired = ""
-	standing, _ := fleet.Compare(u.Status.From, aim)
-	return u.Spec.Target.RebootRequired != "" && standing == fleet.AtTarget
+	return lacksAtMostAReboot(u.Status.From, u.Spec.Target)
+}
+
+// lacksAtMostAReboot reports whether a target has the sign RebootRequired, and is met but for that.
+func lacksAtMostAReboot(have, want api.Facts) bool {
+	asks := want.RebootRequired != ""
+	want.RebootRequired = ""
+	standing, _ := fleet.Compare(have, want)
+	return asks && standing == fleet.AtTarget
 }
 
 // restarted reports whether an attempt in place has come as far as its restart.

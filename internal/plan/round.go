@@ -14,7 +14,7 @@ import (
 
 // keepRound opens a round when a node is outdated. The status closes it.
 func (p *pass) keepRound(pl *pool) {
-	if r := pl.round; r != nil && (r.Revision != pl.Revision || pl.Rollback() != "") {
+	if r := pl.round; r != nil && (r.Revision != pl.Revision || pl.Rollback() != "" || pl.recurred()) {
 		pl.round = nil
 	}
 	outdated := func(m *member) bool { return m.selected && m.node.order == nil && m.standing >= fleet.Behind }
@@ -23,6 +23,35 @@ func (p *pass) keepRound(pl *pool) {
 		pl.round = &api.Round{
 			ID: fleet.Digest(string(pl.UID), pl.Revision, fmt.Sprint(now.UnixMicro())), Revision: pl.Revision,
 			Started: now, Stage: 1, StageStarted: now, State: api.StageUpgrading, Since: now,
+		}
+	}
+}
+
+// recurred reports whether a round is past its stages, and one of its own nodes needs a reboot again. A held
+// node keeps a round open for weeks, and the next patches must pass the stages too.
+func (pl *pool) recurred() bool {
+	if stages := len(pl.Spec.Stages); !pl.Recurs() || stages == 0 || int(pl.round.Stage) <= stages || pl.holdsRest() || pl.stop() != nil {
+		return false
+	}
+	return slices.ContainsFunc(pl.members, func(m *member) bool {
+		u := pl.last(m.node.UID)
+		return m.standing >= fleet.Behind && m.candidate() && m.claim() == nil && u != nil && pl.succeeded(u) &&
+			fleet.EnteredAt(u, api.UpgradeSucceeded).After(pl.round.Started.Time)
+	})
+}
+
+func stageDigest(s api.Stage) string {
+	// It holds only strings, numbers and durations, so it always encodes.
+	spec, _ := json.Marshal(s)
+	return fleet.Digest(string(spec))
+}
+
+// followStage keeps a round at its stage when earlier ones are removed from the list.
+func followStage(r *api.Round, stages []api.Stage) {
+	for i := min(int(r.Stage), len(stages)); i > 0 && r.StageDigest != ""; i-- {
+		if stageDigest(stages[i-1]) == r.StageDigest {
+			r.Stage = int32(i)
+			return
 		}
 	}
 }
@@ -37,16 +66,18 @@ func (p *pass) keepStage(pl *pool) {
 	if r == nil || len(stages) == 0 {
 		return
 	}
+	followStage(r, stages)
 	var d deferral
 	for int(r.Stage) <= len(stages) && !pl.holdsRest() {
 		finished := false
+		r.StageDigest = stageDigest(stages[r.Stage-1])
 		if finished, d = p.workStage(pl, int(r.Stage)-1); !finished {
 			break
 		}
 		if approval := pl.Approval(r, p.Clock.Now); approval != nil {
 			pl.approvals = append(pl.approvals, *approval)
 		}
-		r.Stage, r.StageStarted, r.Approval, r.State = r.Stage+1, lifecycle.Stamp(p.Clock.Now), "", ""
+		r.Stage, r.StageStarted, r.StageDigest, r.Approval, r.State = r.Stage+1, lifecycle.Stamp(p.Clock.Now), "", "", ""
 		p.enterState(r, api.StageUpgrading)
 	}
 	if d.wait != nil {
@@ -153,7 +184,7 @@ func (pl *pool) upgrading(stage api.Stage) bool {
 	case slices.ContainsFunc(pl.members, func(m *member) bool { return m.leads && counts(m) && m.candidate() }):
 		return true
 	case stage.UpTo != nil:
-		return pl.quota() > 0 && slices.ContainsFunc(pl.members, func(m *member) bool { return counts(m) && m.outstanding() })
+		return pl.quota() > 0 && slices.ContainsFunc(pl.members, func(m *member) bool { return counts(m) && (m.outstanding() || m.state() == api.NodeFailed) })
 	}
 	return slices.ContainsFunc(pl.members, func(m *member) bool { return counts(m) && m.candidate() && pl.admits(m) })
 }
@@ -167,11 +198,16 @@ func (p *pass) workStage(pl *pool, i int) (bool, deferral) {
 		return false, deferral{}
 	}
 	subjects, left := pl.upgraded(r.StageStarted.Time), slices.ContainsFunc(pl.members, (*member).outstanding)
+	soaks := stage.Soak != nil && stage.Soak.Duration > 0
+	if soaks && left && len(subjects) == 0 {
+		subjects = p.forerunners(pl, i)
+	}
 	proven := func(m *member) bool {
 		return m.selected && pl.InStage(i, m.node.Node) && (m.state() == api.NodeCurrent || (m.standing == fleet.Unread && !m.outstanding()))
 	}
 	if left && stage.UpTo == nil && len(subjects) == 0 && !slices.ContainsFunc(pl.members, proven) {
-		if !slices.ContainsFunc(pl.members, (*member).candidate) {
+		p.enterState(r, api.StageUpgrading)
+		if r.Approval = ""; !slices.ContainsFunc(pl.members, (*member).candidate) {
 			return false, deferral{}
 		}
 		return false, deferral{blocked, &api.Wait{Reason: api.ReasonEmptyStage, Object: "noderollout " + pl.Name,
@@ -179,11 +215,10 @@ func (p *pass) workStage(pl *pool, i int) (bool, deferral) {
 			Remedy:  "Correct its selector or names, or release its nodes."}}
 	}
 	if r.Approval = ""; left && stage.Approval == api.ApprovalManual {
-		// It holds only strings, numbers and durations, so it always encodes.
-		spec, _ := json.Marshal(stage)
-		r.Approval = fmt.Sprintf("stage%d-%s", i+1, fleet.Digest(r.ID, pl.Retry(), string(spec)))
+		r.Approval = fmt.Sprintf("stage%d-%s", i+1, fleet.Digest(r.ID, pl.Retry(), r.StageDigest))
 	}
-	if stage.Soak != nil && stage.Soak.Duration > 0 && len(subjects) > 0 && r.State != api.StageAwaitingApproval {
+	// A soak that has begun lasts its time, even if its records are deleted.
+	if soaks && (len(subjects) > 0 || r.State == api.StageSoaking) && r.State != api.StageAwaitingApproval {
 		if d := p.soak(pl, stage, subjects); d.wait != nil {
 			return false, d
 		}
@@ -195,6 +230,17 @@ func (p *pass) workStage(pl *pool, i int) (bool, deferral) {
 	return false, deferral{shelved, &api.Wait{Reason: api.ReasonAwaitingApproval, Object: "noderollout " + pl.Name,
 		Message: fmt.Sprintf("stage %d of %d is done, and waits for an approval", i+1, len(pl.Spec.Stages)),
 		Remedy:  "Run: refit approve " + pl.Name + ", or add " + r.Approval + " to spec.approvals."}}
+}
+
+// forerunners returns the upgrades of a stage's nodes from before it began. They still owe its soak.
+func (p *pass) forerunners(pl *pool, stage int) (subjects []*api.NodeUpgrade) {
+	hosts, records := p.hostsOf(pl, slices.DeleteFunc(pl.upgraded(time.Time{}), pl.closed))
+	for i, m := range hosts {
+		if m.standing <= fleet.Unread && pl.InStage(stage, m.node.Node) && !slices.Contains(subjects, records[i]) {
+			subjects = append(subjects, records[i])
+		}
+	}
+	return subjects
 }
 
 // upgraded returns the upgrades that have succeeded since some time, and those

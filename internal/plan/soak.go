@@ -106,7 +106,7 @@ func (p *pass) judge(m *member, u *api.NodeUpgrade, since, end time.Time) (wait 
 		return nil, lifecycle.GateFailure(gates.Name, gates.Failure)
 	case gates.Unreadable():
 		return gates.Wait, ""
-	case m.standing >= fleet.Behind:
+	case m.standing >= fleet.Behind && !lacksAtMostAReboot(m.reading.Have, pl.Want):
 		return nil, lifecycle.GateFailure(api.GateUsable, n.Ref()+" has left the target: "+m.detail)
 	}
 	// What flaps is ready at some moments. To pass, it must have been so for a while.
