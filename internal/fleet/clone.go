@@ -13,7 +13,8 @@ func (f *Fleet) Clone() *Fleet {
 		Bindings: maps.Clone(f.Bindings), Attachments: maps.Clone(f.Attachments), Drivers: maps.Clone(f.Drivers),
 		AttachLimits: maps.Clone(f.AttachLimits), Machines: maps.Clone(f.Machines), Rollouts: maps.Clone(f.Rollouts),
 		Upgrades: maps.Clone(f.Upgrades), Policies: maps.Clone(f.Policies), Leases: maps.Clone(f.Leases), Locks: maps.Clone(f.Locks),
-		Webhooks: maps.Clone(f.Webhooks), AdmissionPolicies: maps.Clone(f.AdmissionPolicies), PolicyBindings: maps.Clone(f.PolicyBindings),
+		DaemonSets: maps.Clone(f.DaemonSets),
+		Webhooks:   maps.Clone(f.Webhooks), AdmissionPolicies: maps.Clone(f.AdmissionPolicies), PolicyBindings: maps.Clone(f.PolicyBindings),
 		Services: maps.Clone(f.Services), Slices: maps.Clone(f.Slices),
 
 		nodes: slices.Clone(f.nodes), named: maps.Clone(f.named), pods: maps.Clone(f.pods), standIns: maps.Clone(f.standIns),

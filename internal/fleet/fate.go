@@ -83,7 +83,7 @@ func protectedWait(p *Pod) *api.Wait {
 func leavingWait(p *Pod) *api.Wait {
 	switch {
 	case !p.Terminating():
-		return podWait(p, api.ReasonPodTerminating, "is being deleted with its namespace", "")
+		return podWait(p, api.ReasonPodTerminating, "is being deleted with its namespace", "If it stays, look at the conditions of the namespace.")
 	case len(p.Finalizers) > 0:
 		return podWait(p, api.ReasonPodTerminating, "is terminating and has the finalizer "+Sample(p.Finalizers, 3),
 			"If it stays, look at the controller that owns the finalizer. Refit never removes one.")

@@ -32,8 +32,9 @@ type Fleet struct {
 	Upgrades     map[string]*api.NodeUpgrade
 	Policies     map[string]api.RolloutPolicySpec
 	// Leases holds the nodes' maintenance Leases, and Locks kured's by the name of its DaemonSet.
-	Leases map[types.NamespacedName]Lease
-	Locks  map[types.NamespacedName][]Lock
+	Leases     map[types.NamespacedName]Lease
+	Locks      map[types.NamespacedName][]Lock
+	DaemonSets map[types.UID]DaemonSet
 
 	// The rest is admission, and what leads from a webhook to its pods.
 	Webhooks          map[Object]*WebhookSet
@@ -84,6 +85,7 @@ func New() *Fleet {
 		Upgrades:          map[string]*api.NodeUpgrade{},
 		Policies:          map[string]api.RolloutPolicySpec{},
 		Leases:            map[types.NamespacedName]Lease{},
+		DaemonSets:        map[types.UID]DaemonSet{},
 		Locks:             map[types.NamespacedName][]Lock{},
 		AttachLimits:      map[string]map[string]int{},
 		Webhooks:          map[Object]*WebhookSet{},

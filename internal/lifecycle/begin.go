@@ -100,6 +100,10 @@ func (w *World) wanted(volume string) bool {
 func (w *World) Reverify(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec) api.Claim {
 	c := w.Begin(r, n, spec, n.Claim.From, nil)
 	c.Phase, c.BootID = api.UpgradeVerifying, n.Claim.BootID
+	// A driver that no node has any more has been uninstalled.
+	c.Baseline.Drivers = slices.DeleteFunc(c.Baseline.Drivers, func(driver string) bool {
+		return !slices.ContainsFunc(w.Fleet.Nodes(), func(n *fleet.Node) bool { return slices.Contains(w.Fleet.Drivers[n.Name], driver) })
+	})
 	return c
 }
 

@@ -35,8 +35,10 @@ func (w *World) ApplyRun(c *api.Claim) (result *api.StepResult, running bool) {
 }
 
 func (a *attempt) beginRestart() {
-	if !a.Claim.Quarantined {
-		// What an earlier attempt broke must not become the baseline.
+	if a.Claim.Quarantined || a.Claim.Applies > 0 {
+		// What an earlier attempt or an earlier run broke must not become the baseline.
+		a.noteContainers(&a.Claim.Baseline, a.Node)
+	} else {
 		a.NoteBaseline(&a.Claim.Baseline, a.Node)
 		a.noteStatics()
 	}

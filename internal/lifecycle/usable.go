@@ -30,7 +30,7 @@ func (w *World) NoteBaseline(b *api.Baseline, n *fleet.Node) {
 func (w *World) Standard(n *fleet.Node) api.Baseline {
 	b := api.Baseline{ControlPlane: n.ControlPlane()}
 	w.NoteBaseline(&b, n)
-	b.Taints = slices.DeleteFunc(b.Taints, func(key string) bool { return strings.HasPrefix(key, "node.") })
+	b.Taints = slices.DeleteFunc(b.Taints, passing)
 	for _, p := range w.Fleet.PodsOn(n.Name) {
 		if p.Daemon() && !p.Serving() && !n.Ready {
 			b.Daemons = append(b.Daemons, api.Daemon{UID: p.Owner.UID, Containers: p.Containers})
@@ -83,6 +83,11 @@ func (w *World) Unusable(n *fleet.Node, baseline api.Baseline, booted bool) stri
 			return "the DaemonSet's " + p.Ref() + " is not ready"
 		}
 	}
+	for _, d := range baseline.Daemons {
+		if set, exists := w.Fleet.DaemonSets[d.UID]; exists && w.lacks(n, d) && set.Wants(n) {
+			return "the DaemonSet " + set.String() + " has made no pod for the node"
+		}
+	}
 	return ""
 }
 
@@ -98,9 +103,27 @@ func NewTaint(n *fleet.Node, baseline api.Baseline) string {
 
 // DaemonMissing reports whether a DaemonSet of the baseline has no pod on the node.
 func (w *World) DaemonMissing(n *fleet.Node, baseline api.Baseline) bool {
-	return slices.ContainsFunc(baseline.Daemons, func(d api.Daemon) bool {
-		return !slices.ContainsFunc(w.Fleet.PodsOn(n.Name), func(p *fleet.Pod) bool { return p.Owner.UID == d.UID })
-	})
+	return slices.ContainsFunc(baseline.Daemons, func(d api.Daemon) bool { return w.lacks(n, d) })
+}
+
+func (w *World) lacks(n *fleet.Node, d api.Daemon) bool {
+	return !slices.ContainsFunc(w.Fleet.PodsOn(n.Name), func(p *fleet.Pod) bool { return p.Owner.UID == d.UID })
+}
+
+// noteContainers brings a baseline's containers up to date before another restart, and excuses nothing.
+func (w *World) noteContainers(b *api.Baseline, n *fleet.Node) {
+	b.Daemons = slices.Clone(b.Daemons)
+	for _, p := range w.Fleet.PodsOn(n.Name) {
+		if i := slices.IndexFunc(b.Daemons, func(d api.Daemon) bool { return d.UID == p.Owner.UID }); i >= 0 && p.Serving() {
+			b.Daemons[i].Containers = p.Containers
+		}
+	}
+}
+
+// passing reports whether a taint is one of an ailment or of a start, and not of the pool.
+func passing(key string) bool {
+	domain, _, _ := strings.Cut(key, "/")
+	return slices.Contains([]string{"node.kubernetes.io", "node.cloudprovider.kubernetes.io", "node.cilium.io", "node.cluster.x-k8s.io", "node.gardener.cloud"}, domain)
 }
 
 // succeeded reports whether a DaemonSet's pod is on its way out and has a successor on the node.

@@ -12,8 +12,7 @@ import (
 const (
 	// versionGrace is how long after a restart a wrong version may still be an old report.
 	versionGrace = 3 * time.Second
-	// DaemonGrace is how long a DaemonSet gets to replace a pod that is gone. The
-	// wait must end, since the set may be deleted or no longer select the node.
+	// DaemonGrace is how long a DaemonSet is waited for that is deleted or does not select the node: a label may be about to come.
 	DaemonGrace = 10 * time.Second
 	// staticGrace is how long the pods that have stayed may still read Ready, if the restart of a service has taken their containers along.
 	staticGrace = 15 * time.Second

@@ -128,13 +128,17 @@ func steeringKinds() []kind {
 		optional(into(api.KindRolloutPolicy, func(f *fleet.Fleet) map[string]api.RolloutPolicySpec { return f.Policies }, byName,
 			func(p *api.RolloutPolicy) api.RolloutPolicySpec { return p.Spec })),
 		kindOf("DaemonSet", func(set *appsv1.DaemonSet) setter {
-			n, locks := nameOf(set), fleet.KuredLocks(set.Annotations)
+			n, uid, locks, kept := nameOf(set), set.UID, fleet.KuredLocks(set.Annotations), fleet.NewDaemonSet(set)
 			return func(f *fleet.Fleet) {
+				f.DaemonSets[uid] = kept
 				if f.Locks[n] = locks; len(locks) == 0 {
 					delete(f.Locks, n)
 				}
 			}
-		}, func(f *fleet.Fleet, n name, _ types.UID) { delete(f.Locks, n) }),
+		}, func(f *fleet.Fleet, n name, uid types.UID) {
+			delete(f.Locks, n)
+			delete(f.DaemonSets, uid)
+		}),
 	}
 	return append(kinds, leaseKinds()...)
 }

@@ -278,7 +278,7 @@ func (w *world) judgeRestart(s *sight, n *fleet.Node) {
 func (w *world) judgeEmpty(s *sight, name string) {
 	m := w.machines[name]
 	for _, p := range w.fleet.PodsOn(name) {
-		if excused := m.uncordoned.After(m.cordoned) && !w.bound[p.UID].Before(m.listed); !p.Mirror && !excused {
+		if excused := m.uncordoned.After(m.cordoned) && !w.bound[p.UID].Before(m.listed); !p.Mirror && !p.Daemon() && !excused {
 			w.broke(2, "%s goes down with %s, terminating: %t", name, p.Ref(), p.Terminating())
 		}
 	}

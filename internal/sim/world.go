@@ -93,6 +93,8 @@ func newWorld(scene *preflight.Scene, options Options) *world {
 		Options: options, scene: *scene, fleet: scene.Fleet.Clone(), pending: fleet.NewPending(), timings: newTimings(scene.Fleet, options.Assume),
 		now: options.Start, tick: never, complete: map[string]time.Time{}, hosts: newHosts(), tenancy: newTenancy(), tally: newTally(),
 	}
+	// The model copies their pods to new nodes, and a snapshot lacks their selectors.
+	clear(w.fleet.DaemonSets)
 	w.scene.Fleet, w.scene.Pending = w.fleet, w.pending
 	w.pending.Engine = fleet.Engine{Executes: map[types.UID]bool{}, Models: true, Since: w.now, Host: scene.Pending.Engine.Host}
 	for _, kind := range []string{"Pod", "PodDisruptionBudget", "PersistentVolumeClaim"} {

@@ -132,6 +132,20 @@ func TestUsableMeansDaemonSets(t *testing.T) {
 		apply.wantExit(0)
 	})
 
+	c.slotCase("a DaemonSet that can make no pod is waited for while it selects the node", func(c *cluster) {
+		apply, node, agent := c.restartWithDaemon("refused")
+		edit := func(spec string) {
+			c.adminKubectl("patch", "daemonset", agent.Name, "--type", "merge", "-p", `{"spec":{"template":{"spec":`+spec+`}}}`)
+		}
+		// Admission refuses a pod of a class that does not exist.
+		edit(`{"priorityClassName":"missing"}`)
+		c.adminKubectl("delete", "pod", c.pods(agent)[0].Name, "--force")
+		c.Machine(node).Up()
+		c.restartWantWait(node, "default/refused has made no pod")
+		edit(`{"nodeSelector":{"another":"pool"}}`)
+		apply.wantExit(0)
+	})
+
 	c.slotCase("a DaemonSet that was deleted is not waited for", func(c *cluster) {
 		apply, node, agent := c.restartWithDaemon("deleted")
 		c.must(c.Client.AppsV1().DaemonSets("default").Delete(c.ctx(), agent.Name, metav1.DeleteOptions{}))
