@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 )
 
@@ -67,6 +68,8 @@ func workerKeys(nodes []*fleet.Node) (pools, roles []string) {
 	for _, key := range slices.Sorted(maps.Keys(seen)) {
 		switch {
 		case len(validation.IsQualifiedName(key)) > 0, slices.Contains(genericRoles, key), slices.Contains(platformKeys, key):
+		case strings.HasPrefix(key, api.LabelRevisionPrefix):
+			// It ends in a rollout's name, which may look like the key of a pool. Refit's other keys do not.
 		case strings.HasPrefix(key, rolePrefix):
 			roles = append(roles, key)
 		case poolLike.MatchString(key):

@@ -105,6 +105,14 @@ var clusters = map[string]struct {
 		},
 		[]string{"control-plane [c] SUSE|RKE2| !", "etcd [e] SUSE|RKE2| after control-plane !", "worker [w] SUSE|RKE2| after etcd !"},
 	},
+	"Refit's own labels": {
+		[]*fleet.Node{
+			node("a", ubuntu, role+"worker", "revision.refit.dev/worker-pool=004df5da217e", "refit.dev/state=Current"),
+			node("b", ubuntu, role+"worker", "revision.refit.dev/worker-pool=9f1c00aa31b2", "refit.dev/state=Outdated"),
+			node("c", ubuntu, role+"worker"),
+		},
+		[]string{"worker [a b c] Ubuntu/Debian||"},
+	},
 	"mixed pools": {
 		[]*fleet.Node{
 			node("a", ubuntu, "pool=app"), node("b", server, "pool=app", windows),
