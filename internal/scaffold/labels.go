@@ -28,6 +28,7 @@ const (
 	labelKops           = "kops.k8s.io/instancegroup"
 	labelHetzner        = "hcloud/node-group"
 	labelOpenShift      = "node.openshift.io/os_id"
+	labelMicroK8s       = "microk8s.io/cluster"
 	// labelDeployment reaches a Node only where Cluster API is told to sync it.
 	labelDeployment = "cluster.x-k8s.io/deployment-name"
 )

@@ -52,6 +52,9 @@ var platforms = []platform{
 	{name: "eksctl", sign: hasLabel(labelEksctl), onCloud: true, kubelet: true},
 	{name: "k3s", sign: rancher("k3s"), kubelet: true, rival: rancherRival},
 	{name: "RKE2", sign: rancher("rke2"), kubelet: true, rival: rancherRival},
+	{name: "MKE", sign: kubeletHas("-mirantis-"), kubelet: true},
+	{name: "k0s", sign: kubeletHas("+k0s"), kubelet: true},
+	{name: "MicroK8s", sign: hasLabel(labelMicroK8s), kubelet: true},
 	{name: "AWS", sign: idBegins("aws://"), provider: api.ProviderAWSAutoScaling},
 	{name: "Google Cloud", sign: idBegins("gce://"), provider: api.ProviderCommand},
 	{name: "Azure", sign: idBegins("azure://"), provider: api.ProviderCommand},
@@ -102,6 +105,10 @@ func idBegins(prefixes ...string) sign {
 	return func(n *fleet.Node) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(n.ProviderID, prefix) })
 	}
+}
+
+func kubeletHas(mark string) sign {
+	return func(n *fleet.Node) bool { return strings.Contains(n.Reports.KubeletVersion, mark) }
 }
 
 // rancher also reads the version, since a dump may have been stripped of the annotation.

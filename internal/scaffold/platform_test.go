@@ -145,3 +145,18 @@ func TestPlatforms(t *testing.T) {
 		})
 	}
 }
+
+func TestADistributionsKubeletGetsNoKubeadm(t *testing.T) {
+	for platform, sign := range map[string]string{
+		"MKE": "kubelet=v1.31.7-mirantis-1", "k0s": "kubelet=v1.34.1+k0s", "MicroK8s": "microk8s.io/cluster=true",
+	} {
+		pools := Pools([]*fleet.Node{node("a", ubuntu, sign), node("b", ubuntu, sign, onAWS)})
+		if p := pools[0]; p.Platform != platform || p.Recipe != "" || p.Provider != "" || len(p.Warnings) > 0 {
+			t.Errorf("%s gives %s with the recipe %q", sign, summary(p), p.Recipe)
+		}
+		load(t, pools)
+		if p := Pools([]*fleet.Node{node("a", ubuntu, sign), node("b", ubuntu)})[0]; p.Recipe != "" {
+			t.Errorf("one node with %s gives the recipe %q", sign, p.Recipe)
+		}
+	}
+}
