@@ -16,7 +16,7 @@ import (
 type cluster struct {
 	name  string
 	hosts []*host
-	// repoURL is empty if the file's has a password.
+	// repoURL is empty if the file's may hold a secret.
 	version, repoURL, channel string
 	// products names MKE and MSR, with their versions.
 	products       []string
@@ -127,9 +127,18 @@ func (c *cluster) readRuntime(mcr *mapping, chosen string) {
 	}
 	c.channel = track + "-" + series + flavour
 
-	c.repoURL = cmp.Or(mcr.take("repoURL").matching(urlForm, "an address that begins with https://"), defaultRepoURL)
-	if strings.ContainsAny(c.repoURL, "@?#") {
-		c.repoURL = ""
-	}
+	c.repoURL = readRepoURL(mcr.take("repoURL"))
 	c.unread = mcr.unread(string(mcr.at) + ".")
+}
+
+// readRepoURL returns "" for an address that may hold a secret: in a login, a query, or a variable that keeps it out of the file.
+func readRepoURL(v value) string {
+	if v.given() && hasVariable(v.node.Value) {
+		return ""
+	}
+	url := cmp.Or(v.matching(urlForm, "an address that begins with https://"), defaultRepoURL)
+	if strings.ContainsAny(url, "@?#") {
+		return ""
+	}
+	return url
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"refit.dev/refit/internal/input"
@@ -11,6 +12,10 @@ import (
 
 // reference matches $$, $NAME, ${NAME}, ${NAME-WORD} with any of Launchpad's six operators, and a ${ that is none of those.
 var reference = regexp.MustCompile(`\$(?:\$|(\w+)|\{(\w+)(?:(:?[-=+])([^{}]*))?\}|\{)`)
+
+func hasVariable(text string) bool {
+	return slices.ContainsFunc(reference.FindAllString(text, -1), func(found string) bool { return found != "$$" })
+}
 
 // expand replaces variables as Launchpad does, except that one which is not set is a fault.
 // Launchpad takes it as empty, and a lost mcrupgradeskip would then free its host.

@@ -28,7 +28,7 @@ spec:
 `
 
 func lookupEnv(name string) (string, bool) {
-	value, ok := map[string]string{"WHO": "ops", "EMPTY": "", "YES": "true", "EVIL": "a\"\nkind: x"}[name]
+	value, ok := map[string]string{"WHO": "ops", "EMPTY": "", "YES": "true", "TOKEN": "hunter2", "EVIL": "a\"\nkind: x"}[name]
 	return value, ok
 }
 
@@ -146,6 +146,20 @@ func TestVersionsAndChannels(t *testing.T) {
 		spec, notes := rollouts[0].Spec, strings.Join(result.Notes, "\n")
 		if spec.Target.Version != c.version || string(spec.InPlace.Settings["channel"]) != c.channel || !strings.Contains(notes, c.note) || strings.Contains(result.Rollouts, "hunter2") {
 			t.Errorf("%s gives:\n%s", c.mcr, result.Rollouts)
+		}
+	}
+}
+
+func TestARepoURLTakesNothingFromTheEnvironment(t *testing.T) {
+	for url, want := range map[string]string{
+		"https://dl.example/${TOKEN}/mcr": "", "https://$TOKEN.example": "", "${NO:-https://dl.example/$TOKEN}": "", "$NO": "",
+		"https://dl.example/$$TOKEN": "https://dl.example/$TOKEN",
+	} {
+		result, rollouts := load(t, strings.Replace(minimal, "25.0.8", "25.0.8, repoURL: '"+url+"'", 1), launchpad.Options{})
+		notes := strings.Join(result.Notes, "\n")
+		if got := string(rollouts[0].Spec.InPlace.Settings["repoURL"]); got != want ||
+			strings.Contains(notes, "Not carried over: repoURL") != (want == "") || strings.Contains(result.Rollouts, "hunter2") {
+			t.Errorf("%s gives %q, want %q, with the notes:\n%s", url, got, want, notes)
 		}
 	}
 }

@@ -38,7 +38,8 @@ func (c *cluster) runtimeNotes() []string {
 		notes = append(notes, "The version "+c.version+" is a series, of which Launchpad takes the newest. Refit needs an exact one: import again with --runtime-version.")
 	}
 	if c.repoURL == "" {
-		notes = append(notes, "Not carried over: repoURL, which may hold a password, and channel. The hosts' own repositories must offer the version.")
+		notes = append(notes, "Not carried over: repoURL, which may hold a password in its login, query or variables, and channel. "+
+			"Add both to inPlace.settings, or else the hosts' own repositories must offer the version.")
 	}
 	return notes
 }
