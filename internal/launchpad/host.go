@@ -159,33 +159,65 @@ func canonical(address string) (string, bool) {
 }
 
 // findNodes gives each host over SSH its node. Hosts that would share one get none, so that no host can free another's.
+// An address that several hosts have tells the node of none, even when the others' nodes are given.
 func (c *cluster) findNodes(given map[string]string) error {
+	sharers, named := map[string]int{}, map[*host]bool{}
 	for _, h := range c.hosts {
 		h.node = h.address
+		sharers[h.address]++
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		node, ok := canonical(given[name])
 		if !ok {
 			return fmt.Errorf("--node %s: %s is no node's name or address", input.Clip(name), input.Quote(given[name]))
 		}
-		address, _ := canonical(name)
-		i := slices.IndexFunc(c.hosts, func(h *host) bool { return h.endpoint() == address })
-		if i < 0 {
-			i = slices.IndexFunc(c.hosts, func(h *host) bool { return h.address == address })
-		}
-		if i < 0 {
+		found := c.hostsAt(name)
+		if len(found) == 0 {
 			return fmt.Errorf("--node %s: there is no host with that address", input.Clip(name))
 		}
-		c.hosts[i].node = node
+		if len(found) > 1 {
+			return fmt.Errorf("--node %s: several hosts have that address, and only ADDRESS:PORT with different ports tells them apart", input.Clip(name))
+		}
+		found[0].node, named[found[0]] = node, true
 	}
 	claims := map[string]int{}
 	for _, h := range c.hosts {
 		claims[h.node]++
 	}
 	for _, h := range c.hosts {
-		if h.via != bySSH || claims[h.node] > 1 {
+		if h.via != bySSH || claims[h.node] > 1 || (sharers[h.address] > 1 && !named[h]) {
 			h.node = ""
 		}
 	}
 	return nil
+}
+
+// hostsAt returns the hosts that ADDRESS or ADDRESS:PORT can mean. Without a port, one on port 22 goes first, since notes call it so.
+func (c *cluster) hostsAt(name string) []*host {
+	address, port, err := net.SplitHostPort(name)
+	portless := err != nil
+	if portless {
+		address, port = name, "22"
+	}
+	address, _ = canonical(address)
+	var onPort, overSSH, all []*host
+	for _, h := range c.hosts {
+		if h.address != address {
+			continue
+		}
+		all = append(all, h)
+		if h.via == bySSH {
+			overSSH = append(overSSH, h)
+			if strconv.Itoa(cmp.Or(h.port, 22)) == port {
+				onPort = append(onPort, h)
+			}
+		}
+	}
+	switch {
+	case len(onPort) > 0 || !portless:
+		return onPort
+	case len(overSSH) > 0:
+		return overSSH
+	}
+	return all
 }

@@ -2,6 +2,7 @@ package launchpad_test
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"reflect"
 	"slices"
@@ -117,6 +118,49 @@ func TestOnlyListedHostsAreUpgraded(t *testing.T) {
 		if !reflect.DeepEqual(free, c.want) {
 			t.Errorf("with %v, these are upgraded: %v, want %v", c.names, free, c.want)
 		}
+	}
+}
+
+func TestHostsThatShareAnAddress(t *testing.T) {
+	type names = map[string]string
+	const one, other = "ssh: {address: 10.0.0.9, port: 2201}", "ssh: {address: 10.0.0.9, port: 2202}"
+	for name, c := range map[string]struct {
+		first, second string
+		names         names
+		// want gives the nodes that are not held, each with its port.
+		want, fault string
+	}{
+		"none named":        {first: one, second: other},
+		"one named":         {first: one, second: other, names: names{"10.0.0.9:2201": "a"}, want: "a:2201"},
+		"both named":        {first: one, second: other, names: names{"10.0.0.9:2201": "a", "10.0.0.9:2202": "10.0.0.9"}, want: "a:2201 10.0.0.9:2202"},
+		"a skipped one":     {first: one + ", mcrupgradeskip: true", second: other, names: names{"10.0.0.9:2201": "a"}},
+		"port 22":           {first: other, second: "ssh: {address: 10.0.0.9, port: 22}", names: names{"10.0.0.9:22": "a"}, want: "a:22"},
+		"port 22 unwritten": {first: other, second: "ssh: {address: 10.0.0.9}", names: names{"10.0.0.9:22": "a"}, want: "a:0"},
+		"as a note says it": {first: other, second: "ssh: {address: 10.0.0.9, port: 22}", names: names{"10.0.0.9": "a"}, want: "a:22"},
+		"beside WinRM":      {first: "winRM: {address: 10.0.0.9}", second: other, names: names{"10.0.0.9": "a"}, want: "a:2202"},
+		"IPv6":              {first: "ssh: {address: 'fd00::9', port: 22}", second: "ssh: {address: 'fd00::9', port: 2202}", names: names{"[FD00:0::9]:22": "a"}, want: "a:22"},
+		"no port":           {first: one, second: other, names: names{"10.0.0.9": "a"}, fault: "several hosts"},
+		"another port":      {first: one, second: other, names: names{"10.0.0.9:22": "a"}, fault: "no host"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			text, options := minimal+"    - {role: worker, "+c.first+"}\n    - {role: worker, "+c.second+"}\n", launchpad.Options{Nodes: c.names}
+			if c.fault != "" {
+				if _, err := convert(text, options); err == nil || !strings.Contains(err.Error(), c.fault) {
+					t.Errorf("got %v, want %q", err, c.fault)
+				}
+				return
+			}
+			_, rollouts := load(t, text, options)
+			spec := rollouts[1].Spec
+			var free []string
+			for _, node := range spec.Holds[len(spec.Holds)-1].Except {
+				i := slices.IndexFunc(spec.InPlace.SSH.Hosts, func(h api.SSHHost) bool { return h.Node == node })
+				free = append(free, fmt.Sprint(node, ":", spec.InPlace.SSH.Hosts[i].Port))
+			}
+			if got := strings.Join(free, " "); got != c.want {
+				t.Errorf("these are upgraded: %q, want %q", got, c.want)
+			}
+		})
 	}
 }
 
