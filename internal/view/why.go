@@ -94,7 +94,7 @@ func (q Inquiry) standing(node *fleet.Node, v plan.Verdict) Standing {
 		s.earlier = u.Spec.Revision != r.Revision
 		s.Wait = cmp.Or(recordedWait(u, node, v.Wait, attended), v.Wait)
 	}
-	if w := engineWait(r, node); w != nil && attended {
+	if w := engineWait(r, node.Name, s); w != nil && attended {
 		s.Wait = w
 	}
 	if s.Wait != nil {
@@ -141,23 +141,48 @@ func recordedWait(u *api.NodeUpgrade, node *fleet.Node, decided *api.Wait, engin
 }
 
 // engineWait returns what the status says of the engine's own troubles with a node.
-func engineWait(r *fleet.Rollout, node *fleet.Node) *api.Wait {
+func engineWait(r *fleet.Rollout, node string, s Standing) *api.Wait {
+	listed := slices.ContainsFunc(r.Status.Waits, func(g api.WaitGroup) bool { return slices.Contains(g.Nodes, node) })
+	// A group names only its first nodes, so one that none names may be in any that has more.
+	unlisted := !listed && (s.State == api.NodeOutdated || s.State == "")
 	for _, g := range r.Status.Waits {
-		named := len(g.Nodes) > 0 && g.Nodes[0] == node.Name
-		outdated := node.Labels[api.LabelState] == string(api.NodeOutdated)
-		switch {
-		case g.Reason == api.ReasonStaleView, g.Reason == api.ReasonWriteFailed && named,
-			g.Reason == api.ReasonProviderError && node.Labels[api.LabelState] != string(api.NodeCurrent):
-			return &g.Wait
-		case g.Reason == api.ReasonPreflight && (slices.Contains(g.Nodes, node.Name) || (outdated && g.Count == r.Status.Nodes.Outdated)):
+		named, applies := slices.Contains(g.Nodes, node), false
+		guessed := unlisted && int(g.Count) > len(g.Nodes) && explains(g.Wait, s.Wait)
+		switch g.Reason {
+		case api.ReasonStaleView:
+			applies = true
+		case api.ReasonWriteFailed:
+			applies = named && g.Nodes[0] == node
+		case api.ReasonPreflight:
 			// Only an engine makes dry runs.
-			return &g.Wait
-		case g.Reason != api.ReasonGateUnreadable && g.Reason != api.ReasonHookFailed && g.Reason != api.ReasonGate:
-		case slices.Contains(g.Nodes, node.Name), outdated && int(g.Count) > len(g.Nodes):
+			applies = named || (unlisted && s.State == api.NodeOutdated && g.Count == r.Status.Nodes.Outdated)
+		case api.ReasonProviderError:
+			settled := s.State == api.NodeCurrent || s.State == api.NodeHeld || (s.State == api.NodeFailed && s.Wait != nil)
+			applies = (named && !settled) || guessed
+		case api.ReasonGate, api.ReasonGateUnreadable, api.ReasonHookFailed:
+			applies = named || guessed
+		}
+		if applies {
 			return &g.Wait
 		}
 	}
 	return nil
+}
+
+// explains reports whether an engine's wait can lie behind a node's own, which was decided without asking a gate, a hook or a provider.
+func explains(engine api.Wait, own *api.Wait) bool {
+	switch {
+	case own == nil, own.Object != "" && own.Object == engine.Object:
+		return true
+	case own.Reason == api.ReasonSoaking:
+		return engine.Reason == api.ReasonGate || engine.Reason == api.ReasonGateUnreadable
+	case engine.Reason == api.ReasonProviderError, engine.Reason == api.ReasonGateUnreadable:
+		// These let no node start, so a place in the line says nothing.
+		return slices.Contains([]api.Reason{
+			api.ReasonReadingVersion, api.ReasonStaging, api.ReasonProvisioning, api.ReasonNoSlot, api.ReasonNoSurge, api.ReasonGoesLater, api.ReasonFirstWave,
+		}, own.Reason)
+	}
+	return false
 }
 
 // Text is the explanation for a terminal.
