@@ -24,7 +24,7 @@ type controlPlane struct {
 func (r *run) controlPlane() (c controlPlane) {
 	// The server that answers may be the newest of several.
 	for _, n := range r.Fleet.Nodes() {
-		if minor, known := r.Fleet.ServerMinor(n); known && (c.now == 0 || minor < c.now) {
+		if minor, known := r.Fleet.ServerMinor(n); known && !r.etcdOnly(n) && (c.now == 0 || minor < c.now) {
 			c.now = minor
 		}
 	}
@@ -33,11 +33,11 @@ func (r *run) controlPlane() (c controlPlane) {
 	}
 	c.before = c.now
 	for _, earlier := range r.Fleet.Predecessors(r.Rollout) {
-		if slices.ContainsFunc(r.Fleet.Nodes(), func(n *fleet.Node) bool { return behind(n, earlier) }) {
+		if r.upgradesServers(earlier) {
 			c.before = max(c.before, targetMinor(earlier))
 		}
 	}
-	if next, _ := fleet.Minor(r.NextServer); r.upgradesControlPlane() {
+	if next, _ := fleet.Minor(r.NextServer); r.upgradesServers(r.Rollout) {
 		c.after = max(c.before, targetMinor(r.Rollout), next)
 	} else {
 		c.after = max(c.before, next)
@@ -51,8 +51,22 @@ func behind(n *fleet.Node, r *fleet.Rollout) bool {
 	return n.ControlPlane() && r.Selects(n) && (minor < targetMinor(r) || n.Claim != nil)
 }
 
-func (r *run) upgradesControlPlane() bool {
-	return slices.ContainsFunc(r.Fleet.Nodes(), func(n *fleet.Node) bool { return behind(n, r.Rollout) })
+// upgradesServers reports whether a rollout has yet to take an API server to its minor version.
+func (r *run) upgradesServers(rollout *fleet.Rollout) bool {
+	return slices.ContainsFunc(r.Fleet.Nodes(), func(n *fleet.Node) bool { return behind(n, rollout) && !r.etcdOnly(n) })
+}
+
+// etcdOnly reports whether a node is of the control plane and has no API server.
+func (r *run) etcdOnly(n *fleet.Node) bool {
+	return n.ControlPlane() && !n.HasRole(fleet.APIServer) && r.Fleet.Component(n, fleet.APIServer) == nil
+}
+
+// newestKubelet is the newest minor version for a node. Rancher upgrades the etcd nodes of k3s and RKE2 before the API servers.
+func (r *run) newestKubelet(n *fleet.Node, server int) int {
+	if r.etcdOnly(n) {
+		return server + 1
+	}
+	return server
 }
 
 // versions holds the rollout to Kubernetes' policy on version skew.
@@ -75,7 +89,7 @@ func (r *run) versions() {
 	}
 	switch {
 	case target == 0 || len(r.Due) == 0:
-	case target > server.after:
+	case slices.ContainsFunc(r.Fleet.Nodes(), func(n *fleet.Node) bool { return r.Rollout.Selects(n) && target > r.newestKubelet(n, server.after) }):
 		pool(api.FindingKubeletSkew, "Upgrade the control plane first, or name its rollout under after.", "the target's kubelet 1.%d would be newer than the API server, which is 1.%d", target, server.after)
 	case target < server.after-fleet.MaxKubeletSkew:
 		// For kubelets that are too old already, it is still a step forward.
@@ -89,9 +103,14 @@ func (r *run) versions() {
 
 // steps looks at each node's own way to the target.
 func (r *run) steps(target int) {
-	leads := r.upgradesControlPlane()
+	leads := slices.ContainsFunc(r.Fleet.Nodes(), func(n *fleet.Node) bool { return behind(n, r.Rollout) })
 	for _, c := range r.Due {
 		minor, known := fleet.Minor(c.Reports.KubeletVersion)
+		if known && r.etcdOnly(c.Node) && target > minor+1 {
+			r.add(Finding{ID: api.FindingSkippedMinor, Severity: Blocker, Object: "noderollout " + r.Rollout.Name, WholePool: true,
+				Message: fmt.Sprintf("etcd's nodes would go from 1.%d to 1.%d, and must not skip a minor version", minor, target),
+				Fix:     fmt.Sprintf("Go to 1.%d first.", minor+1)})
+		}
 		if known && !c.ControlPlane() && target > minor+1 {
 			r.addAt(c, Finding{ID: api.FindingSkippedMinor, Severity: Warning, Object: "noderollout " + r.Rollout.Name,
 				Message: fmt.Sprintf("kubelets would go from 1.%d to 1.%d in one step, which Kubernetes allows on a drained node and kubeadm does not support", minor, target),
@@ -108,7 +127,7 @@ func (r *run) steps(target int) {
 
 func (r *run) presentSkew(server int) {
 	for _, n := range r.Fleet.Nodes() {
-		if minor, known := fleet.Minor(n.Reports.KubeletVersion); known && r.Rollout.Selects(n) && (minor > server || minor < server-fleet.MaxKubeletSkew) {
+		if minor, known := fleet.Minor(n.Reports.KubeletVersion); known && r.Rollout.Selects(n) && (minor > r.newestKubelet(n, server) || minor < server-fleet.MaxKubeletSkew) {
 			r.add(Finding{ID: api.FindingKubeletSkew, Severity: Warning, Object: "apiserver", Nodes: []string{n.Name},
 				Message: fmt.Sprintf("kubelets of 1.%d are outside what the API server's 1.%d supports", minor, server),
 				Fix:     fmt.Sprintf("Bring them to a version from 1.%d to 1.%d.", server-fleet.MaxKubeletSkew, server)})

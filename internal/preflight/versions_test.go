@@ -2,6 +2,7 @@ package preflight_test
 
 import (
 	"fmt"
+	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -23,6 +24,8 @@ func kubelet(version string, more ...func(*corev1.Node)) func(*corev1.Node) {
 }
 
 func control(n *corev1.Node) { n.Labels["node-role.kubernetes.io/control-plane"] = "" }
+
+func etcd(n *corev1.Node) { n.Labels["node-role.kubernetes.io/etcd"] = "true" }
 
 func rollout(name, pool, target string) func(*scene.Cluster) {
 	return text(fmt.Sprintf("{apiVersion: refit.dev/v1alpha1, kind: NodeRollout, metadata: {name: %s}, spec: {nodeSelector: {matchLabels: {pool: %s}}, target: {%s}}}", name, pool, target))
@@ -71,6 +74,34 @@ func versionVerdicts() []verdict {
 			s.APIs.Gates = []apiuse.Gate{{Name: "Things", Enabled: true, Object: apiuse.APIServer}}
 		}},
 	}
+}
+
+func TestEtcdOnlyNodesAreNoAPIServers(t *testing.T) {
+	const workers, next = " noderollout workers: ", "target.kubeletVersion=v1.35.0"
+	pool := func(version string, roles ...func(*corev1.Node)) func(*scene.Cluster) {
+		return all(node("n1", kubelet(version, roles...)), node("n2", kubelet(version, roles...)), node("n3", kubelet(version, roles...)))
+	}
+	server := node("c", kubelet("v1.34.3+k3s1", control, elsewhere))
+	etcdFirst := all(node("e", kubelet("v1.34.3", etcd, elsewhere)), rollout("etcd", "other", "kubeletVersion: v1.35.0"))
+	skew, skipped := []string{"Blocker kubelet-skew" + workers + "pool"}, []string{"Blocker skipped-minor" + workers + "pool"}
+	removed := func(s *preflight.Scene) {
+		s.APIs.Uses = []apiuse.Use{{APIVersion: "example/v1beta1", Kind: "Thing", Evidence: apiuse.Requests, Object: "thing a", Removed: 35}}
+	}
+	judge(t, []verdict{
+		{name: "etcd goes one minor ahead", cluster: all(server, pool("v1.34.3", etcd)), set: []string{next}},
+		{name: "etcd is partly ahead", cluster: all(server, pool("v1.34.3", etcd), node("n1", kubelet("v1.35.0", etcd))), set: []string{next}},
+		{name: "etcd goes two ahead", cluster: all(server, pool("v1.35.0", etcd)), set: []string{"target.kubeletVersion=v1.36.0"}, want: skew, holds: "pool"},
+		{name: "etcd skips a minor to catch up", cluster: all(server, pool("v1.32.3+k3s1", etcd)), want: skipped, holds: "pool"},
+		{name: "workers in etcd's pool", cluster: all(server, pool("v1.34.3"), node("n1", kubelet("v1.34.3", etcd))), set: []string{next}, want: skew, holds: "pool"},
+		{name: "workers after etcd", cluster: all(pool("v1.34.3"), etcdFirst), set: []string{next, "after=[etcd]"}, want: skew, holds: "pool"},
+		{name: "API servers after etcd", cluster: all(pool("v1.34.3", control), etcdFirst), set: []string{next, "after=[etcd]"}},
+		{name: "API servers skip a minor after etcd", cluster: all(pool("v1.34.3", control), etcdFirst), set: []string{"target.kubeletVersion=v1.36.0", "after=[etcd]"}, want: skipped, holds: "pool"},
+		{name: "API servers remove an API after etcd", cluster: all(pool("v1.34.3", control), etcdFirst), set: []string{next, "after=[etcd]"}, facts: removed,
+			want: []string{"Blocker removed-api thing a: pool"}, holds: "pool"},
+		{name: "nodes with both roles", cluster: pool("v1.34.3", control, etcd), set: []string{"target.kubeletVersion=v1.36.0"}, want: skipped, holds: "pool"},
+		{name: "k3s whose etcd goes after the API servers", set: []string{next, "after=[etcd]"},
+			cluster: all(pool("v1.34.3+k3s1"), rollout("etcd", "other", "kubeletVersion: v1.35.0"), node("e", kubelet("v1.34.3+k3s1", etcd, elsewhere)), node("c", kubelet("v1.35.0+k3s1", control, elsewhere)))},
+	})
 }
 
 func rolloutVerdicts() []verdict {
