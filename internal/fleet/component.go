@@ -68,7 +68,7 @@ func (f *Fleet) ServerMinor(n *Node) (minor int, known bool) {
 	if p := f.Component(n, APIServer); p != nil {
 		return Minor(p.Component.Version)
 	}
-	if n.ControlPlane() && strings.Contains(n.Reports.KubeletVersion, "+k3s") {
+	if n.HasRole(APIServer) && strings.Contains(n.Reports.KubeletVersion, "+k3s") {
 		return Minor(n.Reports.KubeletVersion)
 	}
 	return 0, false

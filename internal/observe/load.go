@@ -143,7 +143,7 @@ func (l *loader) server() string {
 	})
 	if len(versions) == 0 {
 		for _, n := range l.Fleet.Nodes() {
-			if _, ok := fleet.Minor(n.Reports.KubeletVersion); ok && n.ControlPlane() {
+			if _, ok := fleet.Minor(n.Reports.KubeletVersion); ok && n.HasRole(fleet.APIServer) {
 				versions = append(versions, n.Reports.KubeletVersion)
 			}
 		}

@@ -24,7 +24,7 @@ type controlPlane struct {
 func (r *run) controlPlane() (c controlPlane) {
 	// The server that answers may be the newest of several.
 	for _, n := range r.Fleet.Nodes() {
-		if minor, known := r.Fleet.ServerMinor(n); known && !r.etcdOnly(n) && (c.now == 0 || minor < c.now) {
+		if minor, known := r.Fleet.ServerMinor(n); known && (c.now == 0 || minor < c.now) {
 			c.now = minor
 		}
 	}
