@@ -149,7 +149,7 @@ func (c *config) set(keyword string, o option, in scope) error {
 		return fmt.Errorf("%s may apply to %s, depending on %s, which Refit cannot evaluate; use a Host block, or name another file in inPlace.ssh.configFile",
 			o.keyword, c.alias, in.doubt)
 	}
-	o.args = append(old.args, slices.DeleteFunc(o.args, func(arg string) bool { return slices.Contains(old.args, arg) })...)
+	o.args = slices.Concat(old.args, slices.DeleteFunc(o.args, func(arg string) bool { return slices.Contains(old.args, arg) }))
 	c.options[slot] = o
 	return nil
 }
