@@ -54,7 +54,7 @@ func Bare(n *fleet.Node) fleet.Face {
 	if c := n.Claim; c != nil {
 		face = Shed(face, *c)
 		face.Taints = slices.DeleteFunc(face.Taints, func(t corev1.Taint) bool {
-			return c.Applies > 0 && repels(t) && !slices.Contains(c.Baseline.Taints, t.Key)
+			return (c.Applies > 0 || c.Quarantined) && repels(t) && !slices.Contains(c.Baseline.Taints, t.Key)
 		})
 	}
 	if n.Arrival != nil {

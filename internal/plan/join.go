@@ -17,6 +17,9 @@ const mismatchGrace = 10 * time.Second
 // watchOrder takes a machine that is wanted from its order to a usable node.
 func (p *pass) watchOrder(o *order) {
 	if m := o.member; m != nil && (m.node.Arrival == nil || m.node.Arrival.Order != o.ID) {
+		if s := o.swap; s.old != nil && s.Removal == "" {
+			s.Heritage = s.pool.Heritage(s.old.node.Node, lifecycle.Bare(s.old.node.Node))
+		}
 		m.node.face = lifecycle.Welcome(m.node.face, o.swap.pool.Rollout, o.ID, o.swap.Heritage)
 	}
 	switch {
@@ -141,6 +144,9 @@ func (p *pass) unfit(o *order) string {
 	}
 	n, baseline := m.node, o.swap.Baseline
 	baseline.Taints = slices.Concat(baseline.Taints, o.swap.pool.Replace.LastingTaints)
+	for _, t := range o.swap.Heritage.Taints {
+		baseline.Taints = append(baseline.Taints, t.Key)
+	}
 	if key := lifecycle.NewTaint(n.Node, baseline); n.Ready && key != "" {
 		return "it has the taint " + key + ", which the old node lacks; if that is meant to stay, list it in replace.lastingTaints"
 	}

@@ -59,10 +59,11 @@ func (p *pass) removal(s *swap) errand {
 	return p.errand(s, fleet.VerbDelete, fleet.Request{ID: fleet.AttemptID(s.record.Spec) + "-delete", Machine: s.Old})
 }
 
-// spareOld takes back the intent to remove the old machine if the new node has failed at the last moment.
+// spareOld takes back the intent to remove the old machine if the new node has failed at the last moment, or an abort finds a late pod on it.
 // Only the engine that has stored the intent knows that the provider has not heard of it.
 func (p *pass) spareOld(s *swap) {
-	if s.Removal != api.RemovalIntended || s.ended() || s.old == nil || !s.old.node.Ready || s.ready() {
+	unwanted := s.pool.Aborted() && s.draining() && s.claim().Phase == api.UpgradeDraining
+	if s.Removal != api.RemovalIntended || s.ended() || s.old == nil || !s.old.node.Ready || (s.ready() && !unwanted) {
 		return
 	}
 	call := p.Pending.Calls[s.key(fleet.VerbDelete, p.removal(s).request.ID)]

@@ -1,0 +1,65 @@
+package plan_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+// These are about what changes on an old node while it is being replaced.
+
+func TestAnAbortSparesANodeThatHasGotALatePod(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.addReplacement(1, nil)
+	w.until("the removal is intended", func() bool {
+		return slices.ContainsFunc(w.fleet.Unsettled(), func(u *api.NodeUpgrade) bool { return u.Status.Replacement.Removal != "" })
+	})
+	w.deploy(service{name: "late", replicas: 1, allows: 0, on: []string{"n00"}})
+	w.untilClaimed(api.UpgradeDraining)
+	w.annotate(api.AnnotationAborted, w.fleet.Rollouts["pool"].TargetRevision)
+	w.until("the abort has ended", func() bool { return !w.fleet.Rollouts["pool"].Guarded() })
+	w.requirePool("1")
+}
+
+func TestWhatIsSetInMidSwapIsCarried(t *testing.T) {
+	for surge := range 2 {
+		w := newWorld(t, 1, 1)
+		w.addReplacement(surge, nil)
+		w.until("the swap is open", func() bool { return len(w.fleet.Unsettled()) > 0 })
+		w.editNode("n00", func(n *fleet.Node) {
+			n.Taints, n.Labels["team"] = append(slices.Clone(n.Taints), corev1.Taint{Key: "dedicated", Effect: corev1.TaintEffectNoSchedule}), "db"
+		})
+		w.untilPhase("pool", api.RolloutComplete)
+		if n := w.fleet.Nodes()[0]; !n.HasTaint("dedicated") || n.Labels["team"] != "db" {
+			t.Errorf("with a surge of %d, %s has %v and %v", surge, n.Name, n.Taints, n.Labels)
+		}
+	}
+}
+
+func TestAFailedUpgradesTaintIsNotCarried(t *testing.T) {
+	for _, surge := range []int{0, 1} {
+		t.Run(fmt.Sprint("surge", surge), func(t *testing.T) {
+			w := newWorld(t, 1, 1)
+			w.machines["n00"].booted = func(name string) {
+				w.editNode(name, func(n *fleet.Node) {
+					n.Taints = append(slices.Clone(n.Taints), corev1.Taint{Key: "example.com/broken", Effect: corev1.TaintEffectNoSchedule})
+				})
+			}
+			w.addReplacement(surge, func(r *api.NodeRollout) {
+				withStrategy(api.StrategyInPlaceOrReplace)(r)
+				r.Spec.MaxUnavailable = new(intstr.FromInt(1))
+			})
+			w.elapse(3 * time.Hour)
+			if w.status().Phase != api.RolloutComplete || w.fleet.Nodes()[0].HasTaint("example.com/broken") {
+				t.Errorf("%s with %d machines, %d made: %+v", w.status().Phase, len(w.machines), len(w.cloud.made), w.status().Waits)
+			}
+		})
+	}
+}
