@@ -129,3 +129,25 @@ func TestAnotherRolloutWaitsForTheHooksAfterANode(t *testing.T) {
 		})
 	}
 }
+
+func TestTheLeaseIsHeldForTheHooksOfANodeThatHasLeftItsPool(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	convention := fleet.Conventions()[0]
+	w.fleet.Namespaces[convention.Namespace] = fleet.Namespace{}
+	w.label("n00", "image", "old")
+	w.finding = failsAt(api.AfterNode)
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		hooked(api.FailureRetry)(r)
+		r.Spec.NodeSelector.MatchLabels = map[string]string{"image": "old"}
+	})
+	w.until("it restarts", func() bool { return w.restarts() > 0 })
+	w.label("n00", "image", "new")
+	name, _ := convention.LeaseName("n00")
+	if w.elapse(2 * time.Hour); !w.fleet.Leases[name].Ours() || w.fleet.Leases[name].Until.Before(w.now) {
+		t.Errorf("the hook is owed, and the Lease has the holder %q", w.fleet.Leases[name].Holder)
+	}
+	w.finding = nil
+	if w.elapse(time.Hour); w.fleet.Leases[name].Ours() {
+		t.Error("the Lease is left")
+	}
+}

@@ -77,7 +77,7 @@ func (p *pass) holdsWell(name types.NamespacedName) bool {
 }
 
 // tenure returns the member for which the node's Leases are to be held, if there is one.
-func (n *node) tenure() *member {
+func (p *pass) tenure(n *node) *member {
 	switch {
 	case n.order != nil:
 		return nil
@@ -93,6 +93,12 @@ func (n *node) tenure() *member {
 			return m
 		}
 	}
+	// The upgrade may have taken the node out of the pool.
+	for _, pl := range p.pools {
+		if pl.owesHooks(pl.last(n.UID)) {
+			return &member{node: n, pool: pl}
+		}
+	}
 	return nil
 }
 
@@ -101,7 +107,7 @@ func (p *pass) keepLeases() {
 	wanted := map[types.NamespacedName]bool{}
 	for _, n := range p.nodes {
 		for _, name := range p.leaseNames(n) {
-			m := n.tenure()
+			m := p.tenure(n)
 			if wanted[name] = m != nil || n.ClaimError != ""; m == nil || !m.pool.tended() || p.Fleet.Leases[name].Foreign(p.Clock) {
 				continue
 			}
