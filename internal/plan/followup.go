@@ -124,9 +124,19 @@ func (p *pass) awaitSuccessors(pl *pool, u *api.NodeUpgrade) deferral {
 	return deferral{moving, gateWait(api.GateSuccessors, first)}
 }
 
-// successorProblem looks only at the pods that were created during the node's own drain.
+// successorProblem looks only at the pods that were created during the node's own drain, or else at the first after it.
 func (p *pass) successorProblem(u *api.NodeUpgrade, moved api.Moved) string {
 	workload, until := p.Workloads.Get(moved.UID), drainedAt(u).Add(successorLag)
+	// A controller that is held up creates the first successor later.
+	var first time.Time
+	for _, pod := range workload.Pods {
+		if pod.Created.After(moved.Newest.Time) && (first.IsZero() || pod.Created.Before(first)) {
+			first = pod.Created
+		}
+	}
+	if first.After(until) {
+		until = first
+	}
 	for _, pod := range workload.Unready {
 		if !pod.Terminating() && pod.Created.After(moved.Newest.Time) && !pod.Created.After(until) {
 			if pod.Node == "" {

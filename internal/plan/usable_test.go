@@ -70,3 +70,21 @@ func TestForceNamesANamespaceThatDoesNotGo(t *testing.T) {
 		t.Errorf("it waits for %+v, with %+v", wait, w.status().Conditions)
 	}
 }
+
+func TestALateSuccessorMustBecomeReadyToo(t *testing.T) {
+	for _, lag := range []time.Duration{0, 20 * time.Second} {
+		t.Run(lag.String(), func(t *testing.T) {
+			w := newWorld(t, 1, 2)
+			w.machines["n01"].version = "2"
+			w.deploy(service{name: "web", replicas: 2, allows: noBudget, on: []string{"n00", "n01"}})
+			s := w.services[0]
+			s.replicas, w.badImage = 0, "2"
+			w.addRollout("pool", 1, nil)
+			w.until("the pod is evicted", func() bool { return w.moves > 0 })
+			w.after(lag, func() { w.setPod(w.newPod(s, nil)); w.schedule() })
+			if w.elapse(2 * time.Hour); w.status().Phase != api.RolloutHalted {
+				t.Errorf("%s with %d of 2 pods ready", w.status().Phase, w.ready(s))
+			}
+		})
+	}
+}
