@@ -67,7 +67,7 @@ func (p *pass) frail(m *member) (hope, *api.Wait) {
 	if m.node.Ready || !m.replaces || !p.majorityServes() {
 		for _, n := range p.controlPlane() {
 			if n != m.node && n.failing() && n.order == nil {
-				return blocked, controlPlaneWait(n.Ref(), "the control-plane node "+n.Name+" is out of service", "Bring it back.")
+				return blocked, controlPlaneWait(n.Ref(), "the control-plane node "+n.Name+" is out of service", "Bring it back, or delete its Node if the machine is gone for good.")
 			}
 		}
 	}

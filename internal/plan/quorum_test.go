@@ -93,3 +93,19 @@ func TestNodesOfOneRoleGoOneAtATime(t *testing.T) {
 		})
 	}
 }
+
+func TestANodeThatIsAloneForAWhileIsNoFailure(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	for _, n := range []string{"n00", "n01"} {
+		w.label(n, "node-role.kubernetes.io/control-plane", "")
+		w.machines[n].stageExit = api.ExitNotInPlace
+	}
+	w.addReplacement(0, func(r *api.NodeRollout) { byCommand(r); withStrategy(api.StrategyInPlaceOrReplace)(r) })
+	w.cloud.shape = func(n *fleet.Node) { n.Labels["node-role.kubernetes.io/control-plane"] = "" }
+	for end := w.now.Add(time.Hour); w.now.Before(end); w.step() {
+		if s := w.status(); s.Failures > 0 && !t.Failed() {
+			t.Errorf("%s with %d failures and %d machines: %+v", s.Phase, s.Failures, len(w.machines), s.Waits)
+		}
+	}
+	w.requirePool("22")
+}

@@ -51,7 +51,9 @@ func (p *pass) irreplaceable(m *member) *api.Wait {
 			Message: "the node is part of the control plane, which the provider " + string(m.pool.Replace.Provider) + " cannot replace",
 			Remedy:  "Leave it out of the selector, or replace it through the provider Command."}
 	}
-	if m.node.ControlPlane() && m.pool.surge == 0 && p.alone(m.node) {
+	// One that is alone only until another's successor has joined waits for its turn anyway.
+	awaited := func(s *swap) bool { return s.Baseline.ControlPlane && s.vacant() && !s.ended() }
+	if m.node.ControlPlane() && m.pool.surge == 0 && p.alone(m.node) && !slices.ContainsFunc(m.pool.swaps, awaited) {
 		return controlPlaneWait(m.node.Ref(), "the node has the only API server or the only member of etcd, and would be deleted before it has a successor",
 			"Set maxSurge to 1, without replace.keepName, or upgrade the node in place.")
 	}
