@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -174,4 +176,105 @@ func TestACanaryMayAskForAnotherReboot(t *testing.T) {
 	if w.status().Failures > 0 {
 		t.Errorf("%s, %s: %+v", w.status().Phase, w.versions(), w.verdict(c).Wait)
 	}
+}
+
+func TestACanaryThatAsksAgainVoidsNoApproval(t *testing.T) {
+	w := newWorld(t, 1, 5)
+	w.addRollout("pool", 3, func(r *api.NodeRollout) {
+		rebooting(r)
+		r.Spec.Stages = []api.Stage{{UpTo: upTo(1), Approval: api.ApprovalManual}}
+	})
+	w.untilStill(api.RolloutIncomplete)
+	w.machines[w.cordoned[0]].pending = true
+	w.elapse(30 * time.Minute)
+	w.annotate(api.AnnotationApproved, w.status().Round.Approval)
+	w.elapse(30 * time.Minute)
+	w.requireVersions("22222")
+}
+
+func TestPatchesOnOtherNodesPassTheStagesToo(t *testing.T) {
+	w := newWorld(t, 1, 6)
+	for _, m := range w.machines {
+		m.version = "2"
+	}
+	w.annotateNode("n05", api.AnnotationHold, "driver")
+	w.machines["n00"].pending, w.machines["n05"].pending = true, true
+	w.addRollout("pool", 4, func(r *api.NodeRollout) {
+		rebooting(r)
+		r.Spec.Stages = []api.Stage{{UpTo: upTo(1), Soak: lasting(time.Hour)}}
+	})
+	w.elapse(2 * time.Hour)
+	w.now = w.now.Add(7 * 24 * time.Hour)
+	before := w.restarts()
+	for _, n := range []string{"n01", "n02", "n03", "n04"} {
+		w.machines[n].pending = true
+	}
+	if w.elapse(30 * time.Minute); w.restarts()-before != 1 {
+		t.Errorf("%d nodes rebooted", w.restarts()-before)
+	}
+}
+
+func TestACanaryThatRebootedAgainIsRolledBack(t *testing.T) {
+	for _, again := range []bool{false, true} {
+		w := newWorld(t, 1, 3)
+		w.addRollout("pool", 1, func(r *api.NodeRollout) {
+			rebooting(r)
+			gated(r)
+			withRollback(r)
+			r.Spec.Stages = []api.Stage{{Nodes: []string{"n00"}, Soak: lasting(12 * time.Hour)}}
+		})
+		w.untilStill(api.RolloutWaiting)
+		w.machines["n00"].pending = again
+		w.elapse(30 * time.Minute)
+		w.finding = says(fleet.Failed)
+		w.elapse(2 * time.Hour)
+		if w.versions() != "111" {
+			t.Errorf("again %t: %s %s %+v", again, w.versions(), w.status().Phase, w.verdict("n00").Wait)
+		}
+	}
+}
+
+func TestAnOldUpgradeIsNotSoakedAgain(t *testing.T) {
+	w := newWorld(t, 1, 4)
+	w.annotateNode("n03", api.AnnotationHold, "driver")
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		rebooting(r)
+		gated(r)
+		withRollback(r)
+		r.Spec.Stages = []api.Stage{{Nodes: []string{"n00"}, Soak: lasting(time.Hour)}}
+	})
+	w.elapse(3 * time.Hour)
+	w.requireVersions("2221")
+	w.now = w.now.Add(30 * 24 * time.Hour)
+	w.machines["n01"].pending, w.finding = true, says(fleet.Failed)
+	w.elapse(2 * time.Hour)
+	w.requireVersions("2221")
+}
+
+func TestDailyPatchesLetTheRestFollowTheCanary(t *testing.T) {
+	w := newWorld(t, 1, 4)
+	w.addRollout("pool", 3, func(r *api.NodeRollout) {
+		rebooting(r)
+		r.Spec.Stages = []api.Stage{{UpTo: upTo(1), Soak: lasting(2 * time.Hour)}}
+	})
+	for range 3 {
+		w.elapse(time.Hour)
+		for _, m := range w.machines {
+			m.pending = true
+		}
+	}
+	w.requireVersions("2222")
+}
+
+func TestACanaryFailsItsSoakUnderPressure(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		r.Spec.Stages = []api.Stage{{UpTo: upTo(1), Soak: lasting(10 * time.Minute)}}
+	})
+	w.untilStill(api.RolloutWaiting)
+	w.editNode(w.cordoned[0], func(n *fleet.Node) {
+		n.Taints = []corev1.Taint{{Key: corev1.TaintNodeDiskPressure, Effect: corev1.TaintEffectNoSchedule, TimeAdded: new(metav1.NewTime(w.now))}}
+	})
+	w.untilPhase("pool", api.RolloutHalted)
+	w.requireUpgraded(1)
 }

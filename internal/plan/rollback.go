@@ -35,10 +35,6 @@ func (p *pass) wayBack(m *member) *wayBack {
 		if phase != api.UpgradeFailed || cause == nil || !slices.Contains(unverified, cause.Reason) || p.makesGood(m, cause) {
 			return nil
 		}
-		if u := m.latestForward(); u != nil && merelyReboots(u) {
-			// Today's reboot says nothing against an earlier upgrade, even if a hold has kept that one's round open.
-			return nil
-		}
 		back.request, back.cause = api.RollbackAutomatic, cause
 	}
 	// A second attempt may have begun from the very version that is refused.
@@ -54,6 +50,12 @@ func (p *pass) wayBack(m *member) *wayBack {
 		}
 	}
 	if first == nil || !m.selected || pl.Aborted() {
+		return nil
+	}
+	r := pl.round
+	onTrial := r != nil && int(r.Stage) <= len(pl.Spec.Stages) && fleet.LastMoved(first).After(r.Started.Time)
+	if u := m.latestForward(); back.cause != nil && u != nil && merelyReboots(u) && !onTrial {
+		// Today's reboot says nothing against an earlier upgrade, even if a hold has kept that one's round open.
 		return nil
 	}
 	// A new kubelet or runtime that does not start leaves the Node reporting the old one.

@@ -27,17 +27,14 @@ func (p *pass) keepRound(pl *pool) {
 	}
 }
 
-// recurred reports whether a round is past its stages, and one of its own nodes needs a reboot again. A held
-// node keeps a round open for weeks, and the next patches must pass the stages too.
+// recurred reports whether a round that only held or failed nodes have kept open has work again. The next patches must pass the stages too.
 func (pl *pool) recurred() bool {
-	if stages := len(pl.Spec.Stages); !pl.Recurs() || stages == 0 || int(pl.round.Stage) <= stages || pl.holdsRest() || pl.stop() != nil {
-		return false
-	}
-	return slices.ContainsFunc(pl.members, func(m *member) bool {
-		u := pl.last(m.node.UID)
-		return m.standing >= fleet.Behind && m.candidate() && m.claim() == nil && u != nil && pl.succeeded(u) &&
-			fleet.EnteredAt(u, api.UpgradeSucceeded).After(pl.round.Started.Time)
-	})
+	return pl.round.Idle && pl.stop() == nil && slices.ContainsFunc(pl.members, func(m *member) bool { return m.standing >= fleet.Behind && m.candidate() })
+}
+
+// spent reports whether a round of a target that recurs is past its stages, and has no node left that it could upgrade.
+func (pl *pool) spent() bool {
+	return pl.Recurs() && int(pl.round.Stage) > len(pl.Spec.Stages) && !pl.holdsRest() && len(pl.engaged()) == 0 && !slices.ContainsFunc(pl.members, (*member).candidate)
 }
 
 func stageDigest(s api.Stage) string {
@@ -80,6 +77,7 @@ func (p *pass) keepStage(pl *pool) {
 		r.Stage, r.StageStarted, r.StageDigest, r.Approval, r.State = r.Stage+1, lifecycle.Stamp(p.Clock.Now), "", "", ""
 		p.enterState(r, api.StageUpgrading)
 	}
+	r.Idle = r.Idle || pl.spent()
 	if d.wait != nil {
 		pl.speak("", d.hope, d.wait)
 	}
@@ -234,7 +232,12 @@ func (p *pass) workStage(pl *pool, i int) (bool, deferral) {
 
 // forerunners returns the upgrades of a stage's nodes from before it began. They still owe its soak.
 func (p *pass) forerunners(pl *pool, stage int) (subjects []*api.NodeUpgrade) {
-	hosts, records := p.hostsOf(pl, slices.DeleteFunc(pl.upgraded(time.Time{}), pl.closed))
+	var since time.Time
+	if pl.Recurs() {
+		// A held node keeps the records of earlier rounds open.
+		since = pl.round.Started.Time
+	}
+	hosts, records := p.hostsOf(pl, slices.DeleteFunc(pl.upgraded(since), pl.closed))
 	for i, m := range hosts {
 		if m.standing <= fleet.Unread && pl.InStage(stage, m.node.Node) && !slices.Contains(subjects, records[i]) {
 			subjects = append(subjects, records[i])

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -112,9 +113,11 @@ func (p *pass) judge(m *member, u *api.NodeUpgrade, since, end time.Time) (wait 
 	// What flaps is ready at some moments. To pass, it must have been so for a while.
 	steady := min(end.Sub(pl.round.Since.Time)/2, steadyFor)
 	unsteady := func(ready time.Time) bool { return p.Clock.Reached(end) && !p.Clock.Reached(ready.Add(steady)) }
-	switch pod := p.ailing(m, end, unsteady); {
+	switch pod, strain := p.ailing(m, end, unsteady), strainSince(n, fleet.EnteredAt(u, api.UpgradeSucceeded)); {
 	case !n.Ready:
 		wait, failure = builtIn(api.GateUsable, n.Ref()+" is not Ready", n.ReadyChanged)
+	case strain != nil:
+		wait, failure = builtIn(api.GateUsable, n.Ref()+" has the taint "+strain.Key, strain.TimeAdded.Time)
 	case m.standing == fleet.Unread && !p.Pending.Engine.Explains && p.Clock.Reached(end):
 		wait, failure = builtIn(api.GateUsable, "it is not known whether "+n.Ref()+" is still at the target", end)
 	case unsteady(n.ReadyChanged):
@@ -125,6 +128,17 @@ func (p *pass) judge(m *member, u *api.NodeUpgrade, since, end time.Time) (wait 
 		wait, failure = builtIn(api.GatePods, pod.Ref()+" on "+n.Name+" has only just become ready", end)
 	}
 	return cmp.Or(wait, gates.Wait), failure
+}
+
+// strainSince returns a taint that Kubernetes has given a node since some time, for want of memory, disk, processes or a network.
+func strainSince(n *node, since time.Time) *corev1.Taint {
+	keys := []string{corev1.TaintNodeMemoryPressure, corev1.TaintNodeDiskPressure, corev1.TaintNodePIDPressure, corev1.TaintNodeNetworkUnavailable}
+	for _, t := range n.Taints {
+		if slices.Contains(keys, t.Key) && t.TimeAdded != nil && !t.TimeAdded.Time.Before(since.Truncate(time.Second)) {
+			return &t
+		}
+	}
+	return nil
 }
 
 func gateWait(gate api.Name, problem string) *api.Wait {

@@ -2988,6 +2988,11 @@ spec:
                   id:
                     description: ID tells it from every other round.
                     type: string
+                  idle:
+                    description: Idle means that only held or failed nodes keep it
+                      open, past its stages. Under the sign RebootRequired, the next
+                      node then opens a new round.
+                    type: boolean
                   revision:
                     description: Revision is what it aims at.
                     type: string
