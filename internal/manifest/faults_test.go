@@ -54,7 +54,7 @@ var syntaxFaults = []fault{
 		"15: invalid YAML: put a value that starts with one of [ { & * @ ` % in quotes, or write a script below a |"},
 	{"negated script", edit("./version.sh", "! pgrep backup"),
 		"15: spec.inPlace.steps.version: has the YAML tag !, which is not supported: put a value that starts with ! in quotes"},
-	{"negated script with an anchor", "# \u00e9\r\n" + edit("./version.sh", "&step ! pgrep backup"),
+	{"negated script with an anchor", "# \u00e9\r\n" + edit("./version.sh", "&step # it must not run\n        ! pgrep backup"),
 		"16: spec.inPlace.steps.version: has the YAML tag !, which is not supported: put a value that starts with ! in quotes"},
 	{"escape", edit("./version.sh", `"grep \d"`),
 		"15: invalid YAML: unknown escape in double quotes: write \\\\ for a backslash, or use single quotes"},
