@@ -3276,8 +3276,8 @@ spec:
                     type: string
                   idle:
                     description: Idle means that only held or failed nodes keep it
-                      open, past its stages. Under the sign RebootRequired, the next
-                      node then opens a new round.
+                      open, past its first stage. Under the sign RebootRequired, the
+                      next node then opens a new round.
                     type: boolean
                   revision:
                     description: Revision is what it aims at.

@@ -278,3 +278,25 @@ func TestACanaryFailsItsSoakUnderPressure(t *testing.T) {
 	w.untilPhase("pool", api.RolloutHalted)
 	w.requireUpgraded(1)
 }
+
+func TestTheNextPatchesDoNotBeginAtASecondStage(t *testing.T) {
+	w := newWorld(t, 1, 8)
+	for _, m := range w.machines {
+		m.version = "2"
+	}
+	w.annotateNode("n07", api.AnnotationHold, "driver")
+	w.machines["n00"].pending, w.machines["n07"].pending = true, true
+	w.addRollout("pool", 4, func(r *api.NodeRollout) {
+		rebooting(r)
+		r.Spec.Stages = []api.Stage{{UpTo: upTo(1), Soak: lasting(time.Hour)}, {UpTo: upTo(5)}}
+	})
+	w.elapse(2 * time.Hour)
+	w.now = w.now.Add(7 * 24 * time.Hour)
+	before := w.restarts()
+	for _, m := range w.machines {
+		m.pending = true
+	}
+	if w.elapse(30 * time.Minute); w.restarts()-before != 1 {
+		t.Errorf("%d nodes rebooted", w.restarts()-before)
+	}
+}

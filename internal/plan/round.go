@@ -32,9 +32,12 @@ func (pl *pool) recurred() bool {
 	return pl.round.Idle && pl.stop() == nil && slices.ContainsFunc(pl.members, func(m *member) bool { return m.standing >= fleet.Behind && m.candidate() })
 }
 
-// spent reports whether a round of a target that recurs is past its stages, and has no node left that it could upgrade.
+// spent reports whether a round of a target that recurs is past its canaries, and has no node left that it could upgrade.
 func (pl *pool) spent() bool {
-	return pl.Recurs() && int(pl.round.Stage) > len(pl.Spec.Stages) && !pl.holdsRest() && len(pl.engaged()) == 0 && !slices.ContainsFunc(pl.members, (*member).candidate)
+	r := pl.round
+	// A stage that gives a number does not end while a node is held.
+	short := r.Stage > 1 && r.State == api.StageUpgrading && len(pl.following) == 0
+	return pl.Recurs() && (short || int(r.Stage) > len(pl.Spec.Stages)) && !pl.holdsRest() && len(pl.engaged()) == 0 && !slices.ContainsFunc(pl.members, (*member).candidate)
 }
 
 func stageDigest(s api.Stage) string {
