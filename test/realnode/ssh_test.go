@@ -110,7 +110,7 @@ func checkMachinesAreToldApart(t *testing.T, c *realnode.Cluster, client *kube.C
 	t.Helper()
 	r, err := client.Rollouts.Get(t.Context(), "workers", metav1.GetOptions{})
 	must(t, err)
-	rollout, via := fleet.NewRollout(r), ssh.New(client.Core.CoreV1(), ssh.Machine{})
+	rollout, via := fleet.NewRollout(r), ssh.New(client.Core.CoreV1(), ssh.Machine{Getenv: func(string) string { return "" }})
 	first := rollout.RouteTo(fleet.NewNode(getNode(t, c, c.Machines[0]))).Machine
 	first.BootID = "earlier"
 	for i, want := range []api.StepEnd{api.StepExited, api.StepNotStarted} {
