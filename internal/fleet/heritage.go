@@ -36,7 +36,7 @@ var (
 
 // Heritage returns what a node with this face passes on to its replacement.
 func (r *Rollout) Heritage(n *Node, face Face) api.Heritage {
-	carried := func(key string) bool {
+	carried := func(key string, own []string) bool {
 		_, templated := r.Spec.Target.Labels[key]
 		switch carry := r.Replace.Carry; {
 		case templated || matchesAny(neverCarried, key) || matchesAny(carry.Exclude, key):
@@ -44,18 +44,19 @@ func (r *Rollout) Heritage(n *Node, face Face) api.Heritage {
 		case matchesAny(carry.Include, key):
 			return true
 		}
-		return !slices.Contains(n.OwnKeys, key) && (matchesAny(userKeys, key) || !isSystemKey(key))
+		return !slices.Contains(own, key) && (matchesAny(userKeys, key) || !isSystemKey(key))
 	}
-	filter := func(all map[string]string) map[string]string {
+	filter := func(all map[string]string, own []string) map[string]string {
 		kept := maps.Clone(all)
-		if maps.DeleteFunc(kept, func(key, _ string) bool { return !carried(key) }); len(kept) == 0 {
+		if maps.DeleteFunc(kept, func(key, _ string) bool { return !carried(key, own) }); len(kept) == 0 {
 			return nil
 		}
 		return kept
 	}
-	h := api.Heritage{Labels: filter(face.Labels), Annotations: filter(face.Annotations)}
+	h := api.Heritage{Labels: filter(face.Labels, n.Own.Labels), Annotations: filter(face.Annotations, n.Own.Annotations)}
 	for _, t := range face.Taints {
-		if carried(t.Key) {
+		// Managed fields name one writer for all taints, so none is known to be the node's own.
+		if carried(t.Key, nil) {
 			h.Taints = append(h.Taints, corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
 		}
 	}
@@ -93,10 +94,21 @@ func matches(pattern, key string) bool {
 	return ok && strings.HasSuffix(rest, parts[len(parts)-1])
 }
 
-// ownKeys finds the labels and annotations that the kubelet wrote, or an agent
-// that goes through the status, as network plug-ins do.
-func ownKeys(entries []metav1.ManagedFieldsEntry) []string {
-	var keys []string
+// OwnKeys are the keys that a node's own agents have set, and that could be taken for a user's.
+type OwnKeys struct{ Labels, Annotations []string }
+
+// ownKeys finds what the kubelet wrote, or an agent that goes through the status, as network plug-ins do.
+func ownKeys(entries []metav1.ManagedFieldsEntry) OwnKeys {
+	var own OwnKeys
+	add := func(keys []string, fields map[string]struct{}) []string {
+		for field := range fields {
+			if key, ok := strings.CutPrefix(field, "f:"); ok && (!isSystemKey(key) || matchesAny(userKeys, key)) {
+				keys = append(keys, key)
+			}
+		}
+		slices.Sort(keys)
+		return keys
+	}
 	for _, entry := range entries {
 		var fields struct {
 			Metadata struct {
@@ -107,14 +119,7 @@ func ownKeys(entries []metav1.ManagedFieldsEntry) []string {
 		if (entry.Manager != "kubelet" && entry.Subresource != "status") || entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
 			continue
 		}
-		for _, set := range []map[string]struct{}{fields.Metadata.Labels, fields.Metadata.Annotations} {
-			for field := range set {
-				if key, ok := strings.CutPrefix(field, "f:"); ok && (!isSystemKey(key) || matchesAny(userKeys, key)) {
-					keys = append(keys, key)
-				}
-			}
-		}
+		own = OwnKeys{Labels: add(own.Labels, fields.Metadata.Labels), Annotations: add(own.Annotations, fields.Metadata.Annotations)}
 	}
-	slices.Sort(keys)
-	return keys
+	return own
 }

@@ -26,8 +26,7 @@ type Node struct {
 	Name            string
 	ResourceVersion string
 	Face
-	// OwnKeys are the labels and annotations that the node's own agents have set, and that could be taken for a user's.
-	OwnKeys    []string
+	Own        OwnKeys
 	ProviderID string
 	Created    time.Time
 	Deleting   bool
@@ -64,7 +63,7 @@ func NewNode(n *corev1.Node) *Node {
 		Name:            n.Name,
 		ResourceVersion: n.ResourceVersion,
 		Face:            Face{Labels: n.Labels, Annotations: n.Annotations, Taints: n.Spec.Taints, Unschedulable: n.Spec.Unschedulable},
-		OwnKeys:         ownKeys(n.ManagedFields),
+		Own:             ownKeys(n.ManagedFields),
 		ProviderID:      Text(n.Spec.ProviderID, maxProviderIDLength),
 		Created:         n.CreationTimestamp.Time,
 		Deleting:        n.DeletionTimestamp != nil,
