@@ -96,8 +96,30 @@ func packagesToAVersion(s stepper, d *depot) {
 		s.prints("version", "unfinished")
 		s.exits(0, "apply")
 		s.prints("version", "1")
+
+		// Now it is held, and the step is killed too, with no chance to tidy up.
+		s.sh("apt-mark hold frail && rm /run/cut")
+		d.publish("mirror", parcel{name: "frail", version: "2", postinst: killTheStep})
+		s = s.toVersion("2")
+		s.exits(137, "apply")
+		s.finds("apt-mark showhold", "held")
+		s.exits(0, "apply")
+		s.prints("version", "2")
+		s.finds("apt-mark showhold", "frail\nheld")
+		// The list has gone, so a hold that a person ends stays ended.
+		s.sh("apt-mark unhold frail")
+		s.exits(0, "apply")
+		s.finds("apt-mark showhold", "held")
 	}
 }
+
+// killTheStep is a package's script that kills dpkg, apt-get and the shell that runs that, once.
+const killTheStep = `[ ! -e /run/cut ] || exit 0
+touch /run/cut
+parent() { cut -d " " -f 4 "/proc/$1/stat"; }
+apt=$(parent $PPID)
+[ "$(cat "/proc/$apt/comm")" = apt-get ] || exit 1
+kill -KILL "$(parent "$apt")" "$apt" $PPID`
 
 func standingUpdates(s stepper, d *depot) {
 	s = s.to(api.Target{Detect: []api.Sign{api.SignRebootRequired}})

@@ -127,12 +127,28 @@ apt_download() {
 # apt_keep ARGUMENT downloads a package that is installed, and only fails if it cannot.
 apt_keep() { logged in_view apt-get --yes --download-only -o Debug::NoLocking=true --reinstall $(apt_change install "$1"); }
 
+# To change a held package ends its hold. This list of the holds outlasts a run that is killed.
+apt_holds=/var/lib/refit/apt-holds
+
+apt_hold_again() {
+	if [ -s "$apt_holds" ]; then
+		lifted=$(dpkg-query --show --showformat '${db:Status-Want} ${Package}\n' |
+			awk 'NR == FNR { held[$1]; next } $1 == "install" && $2 in held { print $2 }' "$apt_holds" -)
+		[ -z "$lifted" ] || patiently apt-mark hold $lifted || end_with fail "cannot hold the packages again"
+	fi
+	rm -f "$apt_holds"
+}
+
 apt_perform() (
 	# This finishes a run that was cut off. A package that stays broken may be the very one to be replaced.
 	patiently env DEBIAN_FRONTEND=noninteractive dpkg --force-confdef --force-confold --configure --pending || :
-	# To change a held package ends its hold.
-	held=$(apt_held)
-	on_exit '[ -z "$held" ] || [ "$(apt_held)" = "$held" ] || apt-mark hold $held >/dev/null'
+	apt_hold_again
+	on_exit apt_hold_again
+	if [ "$REFIT_SETTING_HOLDS" = override ]; then
+		mkdir -p "${apt_holds%/*}"
+		apt_held >"$apt_holds"
+		sync "$apt_holds"
+	fi
 	patiently in_view apt-get --yes -o Dpkg::Use-Pty=false -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold $(apt_change "$@") || apt_explain
 	grep '^Setting up ' "$log" || :
 )
