@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -134,6 +135,7 @@ func TestAbortAndDeleteGiveMachinesBack(t *testing.T) {
 	p := c.addCloudPool(defaultPool, 1)
 	p.serve(2, 500)
 	c.drainRefuseEvictions()
+	c.grantExampleRoles()
 	c.startJudge()
 	file := p.file()
 
@@ -141,6 +143,11 @@ func TestAbortAndDeleteGiveMachinesBack(t *testing.T) {
 	c.awaitWhy("workers-1", api.ReasonEvictionDenied)
 	run.signal(os.Interrupt)
 	run.wantExit(1).wantOutput("refit abort workers -f " + file)
+	// This user could remove a machine, and would leave its Node.
+	c.launch(invocation{args: []string{"abort", p.name, "-f", file}, user: sandbox.Limited}).wantRefusal(2, "missing permissions", "delete nodes")
+	if stored := c.adminKubectl("get", "noderollout", p.name, "-o", "yaml"); strings.Contains(stored, api.AnnotationAborted) {
+		t.Errorf("the refused abort was stored:\n%s", stored)
+	}
 	// Without the file it has no script that it may run.
 	c.refit("abort", p.name).wantExit(1).wantOutput("refit abort workers -f FILE")
 	c.wantNoMarks("workers-1")

@@ -89,7 +89,7 @@ metadata:
 ---
 apiVersion: refit.dev/v1alpha1
 kind: NodeRollout
-metadata: {name: workers}
+metadata: {name: workers, annotations: {refit.dev/approved-by: SECRET}}
 spec:
   nodeSelector: {matchLabels: {rack: r1}}
   target: {version: 1877.10}
