@@ -144,11 +144,9 @@ apt_perform() (
 	patiently env DEBIAN_FRONTEND=noninteractive dpkg --force-confdef --force-confold --configure --pending || :
 	apt_hold_again
 	on_exit apt_hold_again
-	if [ "$REFIT_SETTING_HOLDS" = override ]; then
-		mkdir -p "${apt_holds%/*}"
-		apt_held >"$apt_holds"
-		sync "$apt_holds"
-	fi
+	mkdir -p "${apt_holds%/*}"
+	apt_held >"$apt_holds"
+	sync "$apt_holds"
 	patiently in_view apt-get --yes -o Dpkg::Use-Pty=false -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold $(apt_change "$@") || apt_explain
 	grep '^Setting up ' "$log" || :
 )
