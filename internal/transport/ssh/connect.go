@@ -110,6 +110,7 @@ func login(conn net.Conn, keys *credentials) (*ssh.Client, error) {
 			offered = true
 			return keys.signers, nil
 		})},
+		AuthCallback: keys.goOn,
 	})
 	if err == nil {
 		return ssh.NewClient(c, channels, requests), nil
@@ -120,7 +121,9 @@ func login(conn net.Conn, keys *credentials) (*ssh.Client, error) {
 	// x/crypto has no type for a refused login. It is what remains once keys were offered and the connection held.
 	_, failed := errors.AsType[*net.OpError](err)
 	if offered && !failed && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		if !strings.Contains(err.Error(), "no supported methods remain") {
+		if keys.unsigned != nil {
+			return nil, keys.unsigned
+		} else if !strings.Contains(err.Error(), "no supported methods remain") {
 			return nil, keys.brokenOff(err)
 		}
 		return nil, keys.refusal()

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
 )
 
 // credentials are a hop's keys and its host's, for one handshake.
@@ -26,6 +24,10 @@ type credentials struct {
 	ctx        context.Context
 	agentAsked bool
 	agentHas   []ssh.Signer
+	// declined are the keys with which the agent would not sign, unsigned explains the last of them, and rest has yet to be offered.
+	declined []ssh.PublicKey
+	unsigned error
+	rest     []ssh.Signer
 }
 
 // credentials reads a hop's files and its Secret. The agent's keys can sign until ctx ends.
@@ -105,11 +107,7 @@ func (c *credentials) addFile(path string, content []byte) {
 	}
 	found := false
 	for _, signer := range c.agentKeys() {
-		key := signer.PublicKey()
-		if cert := asCertificate(key); cert != nil {
-			key = cert.Key
-		}
-		if public != nil && sameKey(key, public) {
+		if public != nil && sameKey(plainKey(signer.PublicKey()), public) {
 			c.add(path, signer, strings.TrimSuffix(path, ".pub")+"-cert.pub")
 			found = true
 		}
@@ -141,22 +139,6 @@ func (c *credentials) add(origin string, signer ssh.Signer, certificates ...stri
 	}
 }
 
-func (c *credentials) agentKeys() []ssh.Signer {
-	if c.agentAsked || c.hop.agent == "" {
-		return c.agentHas
-	}
-	c.agentAsked = true
-	conn, err := new(net.Dialer).DialContext(c.ctx, "unix", c.hop.agent)
-	if err == nil {
-		context.AfterFunc(c.ctx, func() { _ = conn.Close() })
-		c.agentHas, err = agent.NewClient(conn).Signers()
-	}
-	if err != nil {
-		c.passOver("the ssh-agent does not answer: %v", err)
-	}
-	return c.agentHas
-}
-
 func (c *credentials) passOver(format string, args ...any) {
 	c.passedOver = append(c.passedOver, fmt.Sprintf(format, args...))
 }
@@ -172,7 +154,7 @@ func (c *credentials) refusal() error {
 	return lastingf("%s. %s", strings.Join(append([]string{problem}, c.passedOver...), "; "), remedy)
 }
 
-// brokenOff explains a login that ended before all keys were tried: the host allows no more tries, or the agent would not sign.
+// brokenOff explains a login that ended before all keys were tried, as when the host allows no more tries.
 func (c *credentials) brokenOff(cause error) error {
 	return lastingf("the login as %s broke off: %w. There are %d keys to offer, from %s. Name one that works in inPlace.ssh.identityFile",
 		c.hop, cause, len(c.signers), strings.Join(slices.Compact(c.origins), ", "))
@@ -185,11 +167,4 @@ func readPublicKey(path string) ssh.PublicKey {
 		return nil
 	}
 	return parseKey(strings.Fields(string(content)))
-}
-
-// asCertificate looks into a key of the agent, which is only a blob. It returns nil for a plain key.
-func asCertificate(key ssh.PublicKey) *ssh.Certificate {
-	parsed, _ := ssh.ParsePublicKey(key.Marshal())
-	cert, _ := parsed.(*ssh.Certificate)
-	return cert
 }

@@ -116,15 +116,33 @@ func TestALoginThatBreaksOffBlamesNoKey(t *testing.T) {
 	spec := s.spec()
 	spec.IdentityFile = ""
 	r.startAgent()
-	// Nobody is there to confirm.
-	r.tool("ssh-add", "-c", "id")
-	r.refuses(spec, "broke off", "failed to sign")
-	r.tool("ssh-add", "-D")
 	for _, name := range []string{"one", "two", "three"} {
 		r.keygen(name, "ed25519")
 	}
 	r.tool("ssh-add", "one", "two", "three", "id")
 	r.refuses(spec, "broke off", "Too many authentication failures", "4 keys")
+}
+
+func TestTheNextKeyIsTriedWhenTheAgentWillNotSign(t *testing.T) {
+	r := newRig(t)
+	r.keygen("ca", "ed25519")
+	// Two refusals would end the login, so no key may be offered again.
+	s := r.serve("node", "TrustedUserCAKeys "+r.path("ca.pub"), "MaxAuthTries 2")
+	spec := s.spec()
+	spec.IdentityFile = ""
+	r.startAgent()
+	r.keygen("stranger", "ed25519")
+	r.tool("ssh-add", "stranger")
+	for _, name := range []string{"guarded", "watched"} {
+		r.keygen(name, "ecdsa")
+		r.tool("ssh-keygen", "-s", "ca", "-I", name, "-n", r.user, name+".pub")
+		r.tool("ssh-add", "-c", name)
+		// Only its certificate stays, and nobody is there to confirm its use.
+		r.tool("ssh-add", "-d", "-k", name)
+	}
+	r.refuses(spec, "will not sign with the key SHA256:", "failed to sign")
+	r.tool("ssh-add", "id")
+	r.reaches(s, spec)
 }
 
 func TestConfigAndOverrides(t *testing.T) {
