@@ -115,6 +115,9 @@ func (a *app) cleanUp(ctx context.Context, client *kube.Client, name string, rol
 	return show(a, result, text)
 }
 
+// standInPatience leaves the engine the time to take over the Lease of one that has died.
+const standInPatience = 2 * defaultPatience
+
 // windDown runs an engine until nothing temporary is left of a rollout that was aborted or deleted.
 func (a *app) windDown(ctx context.Context, config engine.Config, name string, hasFile bool) (result view.Status, hooksOwed bool, err error) {
 	display := a.display()
@@ -122,11 +125,19 @@ func (a *app) windDown(ctx context.Context, config engine.Config, name string, h
 	var stuck *api.Wait
 	var moved, unhooked time.Time
 	began := time.Now()
-	err = follow(ctx, config, display, func(f *fleet.Fleet, now time.Time) bool {
+	err = follow(ctx, config, observe.Leftovers, display, func(f *fleet.Fleet, now time.Time) bool {
 		r := f.Rollouts[name]
 		if r == nil {
 			result.Rollouts, stuck = result.Rollouts[:0], nil
-			return !f.Traces(name, "")
+			standIns, traces := f.StandInsOf(name), f.Traces(name, "")
+			if traces || moved.IsZero() {
+				moved = now
+			}
+			if len(standIns) > 0 && now.Sub(moved) >= standInPatience {
+				stuck = &api.Wait{Message: "the extra " + standIns[0].Ref() + " is still there: its Deployment's own pods are not ready, or its eviction is refused",
+					Remedy: "Remove the cause and run this again, or delete the pod."}
+			}
+			return stuck != nil || (!traces && len(standIns) == 0)
 		}
 		display.show(f, []*fleet.Rollout{r}, "", now)
 		result.Rollouts, undone = []view.Rollout{view.NewRollout(r)}, !r.Aborted()

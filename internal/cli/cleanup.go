@@ -28,8 +28,8 @@ func (a *app) cleanup() *cobra.Command {
 	return &cobra.Command{
 		Use:   "cleanup",
 		Short: "Undo all that deleted rollouts have left on the nodes",
-		Long: `Undo all that deleted rollouts have left on the nodes: labels, cordons, taints
-and maintenance Leases. Rollouts that still exist keep theirs.
+		Long: `Undo all that deleted rollouts have left on the nodes: labels, cordons, taints,
+maintenance Leases and extra pods. Rollouts that still exist keep theirs.
 
 A node in mid-restart is seen through first. Cleanup needs no engine and runs no
 step or hook. If something is left and the CRDs are gone already, it installs

@@ -16,6 +16,7 @@ import (
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
 	"refit.dev/refit/internal/manifest"
+	"refit.dev/refit/internal/observe"
 	"refit.dev/refit/internal/view"
 )
 
@@ -27,7 +28,7 @@ func (a *app) drive(cmd *cobra.Command, client *kube.Client, rollouts []manifest
 	if cmd.Flags().Changed("wait") {
 		d.blockedFor, d.stillFor = options.wait, options.wait
 	}
-	err := follow(cmd.Context(), config, d.display, d.look)
+	err := follow(cmd.Context(), config, observe.Progress, d.display, d.look)
 	if errors.Is(err, errInterrupted) {
 		return failed("interrupted; nodes under way stay cordoned, and an apply step that has begun runs on\n%s", resumeHint(rollouts, options, a.connection.again()))
 	} else if err != nil {

@@ -21,7 +21,7 @@ var errInterrupted = errors.New("interrupted")
 
 // follow runs an engine, which acts whenever no other one does, and calls look on
 // each change until that is done. So a command sees the same whoever drives.
-func follow(ctx context.Context, config engine.Config, d *display, look func(*fleet.Fleet, time.Time) (done bool)) (err error) {
+func follow(ctx context.Context, config engine.Config, scope observe.Scope, d *display, look func(*fleet.Fleet, time.Time) (done bool)) (err error) {
 	running, stop := context.WithCancel(ctx)
 	ended := make(chan error, 1)
 	go func() {
@@ -34,16 +34,16 @@ func follow(ctx context.Context, config engine.Config, d *display, look func(*fl
 			err = fault
 		}
 	}()
-	if !observeProgress(running, config.Client, d, look) {
+	if !observeProgress(running, config.Client, scope, d, look) {
 		return errInterrupted
 	}
 	return nil
 }
 
 // observeProgress calls look on each change, and reports whether that was done before ctx.
-func observeProgress(ctx context.Context, client *kube.Client, d *display, look func(*fleet.Fleet, time.Time) (done bool)) bool {
+func observeProgress(ctx context.Context, client *kube.Client, scope observe.Scope, d *display, look func(*fleet.Fleet, time.Time) (done bool)) bool {
 	defer d.close()
-	view := observe.Watch(ctx, client, observe.Progress)
+	view := observe.Watch(ctx, client, scope)
 	for {
 		view.Sync()
 		now := time.Now()

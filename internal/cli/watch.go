@@ -12,6 +12,7 @@ import (
 
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
+	"refit.dev/refit/internal/observe"
 	"refit.dev/refit/internal/view"
 )
 
@@ -59,7 +60,7 @@ func (a *app) watch(ctx context.Context, client *kube.Client, names []string, st
 			}
 		}
 	}()
-	observeProgress(ctx, client, w.display, w.look)
+	observeProgress(ctx, client, observe.Progress, w.display, w.look)
 	if w.err == nil && errors.Is(a.Out.Err(), syscall.EPIPE) {
 		// A watch has no end of its own, so a reader that has seen enough is no failure.
 		return exit{code: exitDone}

@@ -31,6 +31,11 @@ func (f *Fleet) StandInName(p *Pod) types.NamespacedName {
 // StandIns returns all stand-ins, by name.
 func (f *Fleet) StandIns() []*Pod { return slices.SortedFunc(maps.Values(f.standIns), ComparePods) }
 
+// StandInsOf returns those of a rollout that have yet to be evicted.
+func (f *Fleet) StandInsOf(rollout string) []*Pod {
+	return slices.DeleteFunc(f.StandIns(), func(p *Pod) bool { return p.Terminating() || p.Labels[api.LabelRollout] != rollout })
+}
+
 // Duplicable reports whether a second copy of a pod can run beside it: its Deployment does
 // that in its own updates, and the pod has no volume that only one node may be able to attach.
 func (f *Fleet) Duplicable(p *Pod) bool {

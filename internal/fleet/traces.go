@@ -73,6 +73,11 @@ func (f *Fleet) Remains() []string {
 	for _, l := range f.Leases {
 		names = append(names, l.HeldFor())
 	}
+	for _, p := range f.standIns {
+		if !p.Terminating() {
+			names = append(names, p.Labels[api.LabelRollout])
+		}
+	}
 	for _, u := range f.Unsettled() {
 		names = append(names, u.Spec.Rollout)
 	}

@@ -113,7 +113,12 @@ func kinds(scope Scope) []kind {
 			leases.forgiven = true
 			progress = append(progress, leases)
 		}
-		return progress
+		if scope == Progress {
+			return progress
+		}
+		standIns := podKind()
+		standIns.selector, standIns.forgiven = api.LabelStandIn, true
+		return append(progress, standIns)
 	}
 	machines := optional(into(machineKind, func(f *fleet.Fleet) map[name]fleet.Machine { return f.Machines }, byFullName,
 		func(m *metav1.PartialObjectMetadata) fleet.Machine {
@@ -152,6 +157,10 @@ func leaseKinds() (kinds []kind) {
 	return kinds
 }
 
+func podKind() kind {
+	return kindOf("Pod", via(new(fleet.PodMaker).New, (*fleet.Fleet).SetPod), func(f *fleet.Fleet, n name, _ types.UID) { f.RemovePod(n) })
+}
+
 func workloadKinds() []kind {
 	controller := func(o metav1.Object, replicas *int32, template *corev1.PodTemplateSpec) setter {
 		uid, c := o.GetUID(), fleet.NewController(o, replicas, template)
@@ -159,7 +168,7 @@ func workloadKinds() []kind {
 	}
 	removeController := func(f *fleet.Fleet, _ name, uid types.UID) { f.RemoveController(uid) }
 	return []kind{
-		kindOf("Pod", via(new(fleet.PodMaker).New, (*fleet.Fleet).SetPod), func(f *fleet.Fleet, n name, _ types.UID) { f.RemovePod(n) }),
+		podKind(),
 		kindOf("PodDisruptionBudget", via[*policyv1.PodDisruptionBudget](fleet.NewBudget, (*fleet.Fleet).SetBudget),
 			func(f *fleet.Fleet, n name, _ types.UID) { f.RemoveBudget(n) }),
 		into("Namespace", func(f *fleet.Fleet) map[string]fleet.Namespace { return f.Namespaces }, byName,

@@ -44,7 +44,9 @@ const (
 	Everything Scope = iota
 	// Progress is rollouts, upgrades, and what they leave traces on: nodes, webhooks and maintenance Leases.
 	Progress
-	// Remains is Progress in a cluster that may have lost Refit's CRDs.
+	// Leftovers adds the stand-ins, for which the API server must look through all pods.
+	Leftovers
+	// Remains is Leftovers in a cluster that may have lost Refit's CRDs.
 	Remains
 )
 

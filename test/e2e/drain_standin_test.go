@@ -76,3 +76,25 @@ func TestAStandInThatIsNotReadyKeepsThePodAndGoesWithAnAbort(t *testing.T) {
 	}
 	c.wantNoMarks()
 }
+
+func TestCleanupEvictsAStandInOrNamesIt(t *testing.T) {
+	t.Parallel()
+	c := newClusterWith(t, sandbox.Options{}, sandbox.NodeSpec{Name: "worker-1"},
+		sandbox.NodeSpec{Name: "other", Labels: map[string]string{poolLabel: "other"}, Faults: sandbox.Faults{BadVersion: oldVersion}})
+	single := workload.App{Name: "single"}
+	c.deployOn([]string{"worker-1"}, single.Deployment())
+
+	p := c.startApply(c.rolloutFile(makeBeforeBreak))
+	c.awaitWhy("worker-1", api.ReasonStandIn, "If it does not become ready")
+	p.kill()
+	c.adminKubectl("wait", "pods", "-l", api.LabelStandIn, "--for=jsonpath={.status.phase}=Running", "--timeout=3m")
+	c.must(workload.Create(c.ctx(), c.Cluster, single.MinAvailable("5")))
+	c.adminKubectl("patch", "noderollout", defaultPool, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
+	c.adminKubectl("delete", "noderollout", defaultPool)
+
+	c.refit("cleanup").wantExit(1).wantOutput("single-stand-in", "delete the pod")
+	c.wantNoMarks()
+	c.adminKubectl("delete", "poddisruptionbudgets", "--all")
+	c.refit("cleanup").wantExit(0).wantOutput("Nothing is left")
+	c.adminKubectl("wait", "pods", "-l", api.LabelStandIn, "--for=delete", "--timeout=1m")
+}
