@@ -2986,9 +2986,9 @@ spec:
                     description: ID tells it from every other round.
                     type: string
                   idle:
-                    description: Idle means that only held or failed nodes keep it
-                      open, past its first stage. Under the sign RebootRequired, the
-                      next node then opens a new round.
+                    description: Idle means that it is past its first stage, and can
+                      upgrade none of the nodes that keep it open. Under the sign
+                      RebootRequired, the next node then opens a new round.
                     type: boolean
                   revision:
                     description: Revision is what it aims at.

@@ -80,7 +80,7 @@ type Round struct {
 	State StageState `json:"state"`
 	// Since is when that state began.
 	Since metav1.MicroTime `json:"since"`
-	// Idle means that only held or failed nodes keep it open, past its first stage. Under the sign RebootRequired, the next node then opens a new round.
+	// Idle means that it is past its first stage, and can upgrade none of the nodes that keep it open. Under the sign RebootRequired, the next node then opens a new round.
 	// +optional
 	Idle bool `json:"idle,omitempty"`
 	// Seeds are the pods that are moved onto the stage's nodes for the soak.

@@ -300,3 +300,67 @@ func TestTheNextPatchesDoNotBeginAtASecondStage(t *testing.T) {
 		t.Errorf("%d nodes rebooted", w.restarts()-before)
 	}
 }
+
+func TestTheNextPatchesPassTheStagesBesideABlockedNode(t *testing.T) {
+	canary := api.Stage{UpTo: upTo(1), Soak: lasting(time.Hour)}
+	for name, c := range map[string]struct {
+		// bare keeps the node from starting. Otherwise a budget makes its drain overdue.
+		bare      bool
+		onTimeout api.TimeoutPolicy
+		stages    []api.Stage
+		// at is how many nodes reboot before a soak has passed, and after how many do in all.
+		at, after int
+	}{
+		"that cannot start":      {true, api.TimeoutWait, []api.Stage{canary}, 1, 4},
+		"in a second stage":      {true, api.TimeoutWait, []api.Stage{canary, {UpTo: upTo(5)}}, 1, 4},
+		"behind a named stage":   {true, api.TimeoutWait, []api.Stage{{Nodes: []string{"n00"}, Soak: canary.Soak}}, 1, 4},
+		"whose drain is late":    {false, api.TimeoutWait, []api.Stage{canary}, 0, 0},
+		"whose drain is skipped": {false, api.TimeoutSkip, []api.Stage{canary}, 1, 4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 1, 5)
+			w.deploy(service{name: "db", replicas: 1, on: []string{"n04"}})
+			db := w.fleet.PodsOn("n04")[0]
+			if c.bare {
+				w.editPod(db.NamespacedName, func(p *fleet.Pod) { p.Owner.UID, p.Owner.Kind = "", "" })
+			}
+			w.addRollout("pool", 3, func(r *api.NodeRollout) {
+				rebooting(r)
+				r.Spec.Stages, r.Spec.Drain.OnTimeout = c.stages, c.onTimeout
+			})
+			w.elapse(3 * time.Hour)
+			w.requireVersions("22221")
+			before := w.restarts()
+			for _, m := range w.machines {
+				m.pending = true
+			}
+			if w.elapse(30 * time.Minute); w.restarts()-before != c.at {
+				t.Fatalf("%d nodes rebooted at once: %+v", w.restarts()-before, w.status().Waits)
+			}
+			if w.elapse(2 * time.Hour); w.restarts()-before != c.after {
+				t.Fatalf("%d nodes rebooted: %+v", w.restarts()-before, w.status().Waits)
+			}
+			w.services[0].allows = 1
+			if w.setPod(db); c.onTimeout == api.TimeoutWait {
+				w.untilStill(api.RolloutComplete)
+			}
+		})
+	}
+}
+
+func TestANodeThatAsksAgainSendsNoOtherBackToTheCanary(t *testing.T) {
+	w := newWorld(t, 1, 5)
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		rebooting(r)
+		r.Spec.Stages = []api.Stage{{Nodes: []string{"n00"}, Soak: lasting(time.Hour)}}
+	})
+	w.until("a second node has rebooted", func() bool { return w.restarts() == 2 })
+	round := w.status().Round.ID
+	w.machines["n00"].pending = true
+	w.crash()
+	w.until("the round is over", func() bool { return w.status().Round == nil || w.status().Round.ID != round })
+	w.requireVersions("22222")
+	if w.untilStill(api.RolloutComplete); w.machines["n00"].restarts != 2 {
+		t.Errorf("the canary has rebooted %d times", w.machines["n00"].restarts)
+	}
+}

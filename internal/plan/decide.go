@@ -140,6 +140,7 @@ func (p *pass) decide() {
 	p.writeNodes()
 	p.guardPools()
 	for _, pl := range p.pools {
+		pl.yieldRound()
 		p.report(pl)
 		p.prune(pl)
 	}

@@ -27,19 +27,6 @@ func (p *pass) keepRound(pl *pool) {
 	}
 }
 
-// recurred reports whether a round that only held or failed nodes have kept open has work again. The next patches must pass the stages too.
-func (pl *pool) recurred() bool {
-	return pl.round.Idle && pl.stop() == nil && slices.ContainsFunc(pl.members, func(m *member) bool { return m.standing >= fleet.Behind && m.candidate() })
-}
-
-// spent reports whether a round of a target that recurs is past its canaries, and has no node left that it could upgrade.
-func (pl *pool) spent() bool {
-	r := pl.round
-	// A stage that gives a number does not end while a node is held.
-	short := r.Stage > 1 && r.State == api.StageUpgrading && len(pl.following) == 0
-	return pl.Recurs() && (short || int(r.Stage) > len(pl.Spec.Stages)) && !pl.holdsRest() && len(pl.engaged()) == 0 && !slices.ContainsFunc(pl.members, (*member).candidate)
-}
-
 func stageDigest(s api.Stage) string {
 	// It holds only strings, numbers and durations, so it always encodes.
 	spec, _ := json.Marshal(s)
@@ -98,6 +85,8 @@ func (p *pass) keepStage(pl *pool) {
 			m.await(d.hope, d.wait)
 		case !pl.admits(m):
 			m.await(blocked, pl.laterStage())
+		case pl.outgrew(m):
+			pl.awaitNextRound(m)
 		default:
 			return false
 		}
