@@ -92,7 +92,7 @@ func markAborted(ctx context.Context, client *kube.Client, name string) error {
 		_, err = client.Annotate(ctx, name, kube.Edits{api.AnnotationAborted: new(fleet.NewRollout(stored).TargetRevision)})
 	}
 	if apierrors.IsNotFound(err) {
-		if f, listErr := observe.Snapshot(ctx, client, observe.Progress); listErr == nil && f.Traces(name, "") {
+		if f, listErr := observe.Snapshot(ctx, client, observe.Leftovers); listErr == nil && (f.Traces(name, "") || len(f.StandInsOf(name)) > 0) {
 			return nil
 		}
 	}
@@ -123,21 +123,20 @@ func (a *app) windDown(ctx context.Context, config engine.Config, name string, h
 	display := a.display()
 	result, undone := view.Status{Rollouts: []view.Rollout{}}, false
 	var stuck *api.Wait
-	var moved, unhooked time.Time
+	var moved, unhooked, alone time.Time
 	began := time.Now()
 	err = follow(ctx, config, observe.Leftovers, display, func(f *fleet.Fleet, now time.Time) bool {
 		r := f.Rollouts[name]
+		if pod := f.Straggler(name); pod == nil || alone.IsZero() {
+			alone = now
+		} else if now.Sub(alone) >= standInPatience {
+			stuck = &api.Wait{Message: "the extra " + pod.Ref() + " is still there: its Deployment's own pods are not ready, or its eviction is refused",
+				Remedy: "Remove the cause and run this again, or delete the pod."}
+			return true
+		}
 		if r == nil {
 			result.Rollouts, stuck = result.Rollouts[:0], nil
-			standIns, traces := f.StandInsOf(name), f.Traces(name, "")
-			if traces || moved.IsZero() {
-				moved = now
-			}
-			if len(standIns) > 0 && now.Sub(moved) >= standInPatience {
-				stuck = &api.Wait{Message: "the extra " + standIns[0].Ref() + " is still there: its Deployment's own pods are not ready, or its eviction is refused",
-					Remedy: "Remove the cause and run this again, or delete the pod."}
-			}
-			return stuck != nil || (!traces && len(standIns) == 0)
+			return !f.Traces(name, "") && len(f.StandInsOf(name)) == 0
 		}
 		display.show(f, []*fleet.Rollout{r}, "", now)
 		result.Rollouts, undone = []view.Rollout{view.NewRollout(r)}, !r.Aborted()

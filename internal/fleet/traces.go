@@ -94,6 +94,19 @@ func (f *Fleet) Remains() []string {
 	return slices.Compact(names)
 }
 
+// Straggler returns a stand-in of a deleted rollout of which nothing else is left, unless another deleted one has a node in mid-restart.
+func (f *Fleet) Straggler(name string) *Pod {
+	deleted := func(name string) bool { return f.Rollouts[name] == nil || f.Rollouts[name].Deleting() }
+	restarts := func(n *Node) bool {
+		c := n.Claim
+		return c != nil && deleted(c.Rollout) && slices.Contains([]api.UpgradePhase{api.UpgradeRestarting, api.UpgradeVerifying, api.UpgradeSettling}, c.Phase)
+	}
+	if pods := f.StandInsOf(name); len(pods) > 0 && deleted(name) && !f.Traces(name, "") && !slices.ContainsFunc(f.nodes, restarts) {
+		return pods[0]
+	}
+	return nil
+}
+
 // Unsettled reports whether a record is still the authority for some machine.
 func Unsettled(u *api.NodeUpgrade) bool {
 	return u.Status.Replacement != nil && slices.Contains(u.Finalizers, api.Finalizer)

@@ -89,12 +89,14 @@ func TestCleanupEvictsAStandInOrNamesIt(t *testing.T) {
 	p.kill()
 	c.adminKubectl("wait", "pods", "-l", api.LabelStandIn, "--for=jsonpath={.status.phase}=Running", "--timeout=3m")
 	c.must(workload.Create(c.ctx(), c.Cluster, single.MinAvailable("5")))
-	c.adminKubectl("patch", "noderollout", defaultPool, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
-	c.adminKubectl("delete", "noderollout", defaultPool)
+	c.adminKubectl("delete", "noderollout", defaultPool, "--wait=false")
+	c.refit("cleanup").wantExit(1).wantOutput("single-stand-in", "delete the pod")
 
+	c.adminKubectl("patch", "noderollout", defaultPool, "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
 	c.refit("cleanup").wantExit(1).wantOutput("single-stand-in", "delete the pod")
 	c.wantNoMarks()
 	c.adminKubectl("delete", "poddisruptionbudgets", "--all")
-	c.refit("cleanup").wantExit(0).wantOutput("Nothing is left")
+	c.refit("abort", defaultPool).wantExit(0)
 	c.adminKubectl("wait", "pods", "-l", api.LabelStandIn, "--for=delete", "--timeout=1m")
+	c.refit("cleanup").wantExit(0).wantOutput("Nothing is left")
 }
