@@ -80,9 +80,12 @@ type Round struct {
 	State StageState `json:"state"`
 	// Since is when that state began.
 	Since metav1.MicroTime `json:"since"`
-	// Idle means that it is past its first stage, and can upgrade none of the nodes that keep it open. Under the sign RebootRequired, the next node then opens a new round.
+	// Idle means that it is past its first stage, and has come to nodes that are all held, failed or blocked. Under the sign RebootRequired, one more node then opens a new round.
 	// +optional
 	Idle bool `json:"idle,omitempty"`
+	// Remaining is how many nodes an idle round may still upgrade, when they are no longer blocked.
+	// +optional
+	Remaining int32 `json:"remaining,omitempty"`
 	// Seeds are the pods that are moved onto the stage's nodes for the soak.
 	// +optional
 	// +listType=atomic

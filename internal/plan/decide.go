@@ -140,7 +140,7 @@ func (p *pass) decide() {
 	p.writeNodes()
 	p.guardPools()
 	for _, pl := range p.pools {
-		pl.yieldRound()
+		pl.noteIdle()
 		p.report(pl)
 		p.prune(pl)
 	}

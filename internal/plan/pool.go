@@ -42,8 +42,6 @@ type pool struct {
 	// round and hooks are those of the status, as this decision leaves them.
 	round *api.Round
 	hooks api.HookStatus
-	// nextRound holds the members that wait for this round to end.
-	nextRound []*member
 	// approvals are those that this decision has acted on.
 	approvals []api.Approved
 	// followed is that of the status too, and unlisted says why its list of versions is of no use.

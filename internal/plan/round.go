@@ -85,8 +85,6 @@ func (p *pass) keepStage(pl *pool) {
 			m.await(d.hope, d.wait)
 		case !pl.admits(m):
 			m.await(blocked, pl.laterStage())
-		case pl.outgrew(m):
-			pl.awaitNextRound(m)
 		default:
 			return false
 		}
@@ -100,6 +98,8 @@ func (p *pass) enterState(r *api.Round, state api.StageState) {
 	}
 	if state == api.StageUpgrading {
 		r.Seeds = nil
+	} else {
+		r.Idle, r.Remaining = false, 0
 	}
 }
 

@@ -2989,10 +2989,15 @@ spec:
                     description: ID tells it from every other round.
                     type: string
                   idle:
-                    description: Idle means that it is past its first stage, and can
-                      upgrade none of the nodes that keep it open. Under the sign
-                      RebootRequired, the next node then opens a new round.
+                    description: Idle means that it is past its first stage, and has
+                      come to nodes that are all held, failed or blocked. Under the
+                      sign RebootRequired, one more node then opens a new round.
                     type: boolean
+                  remaining:
+                    description: Remaining is how many nodes an idle round may still
+                      upgrade, when they are no longer blocked.
+                    format: int32
+                    type: integer
                   revision:
                     description: Revision is what it aims at.
                     type: string

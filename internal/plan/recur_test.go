@@ -1,0 +1,164 @@
+package plan_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	api "refit.dev/refit/api/v1alpha1"
+	"refit.dev/refit/internal/fleet"
+)
+
+// blockedPool has five nodes that ask for a reboot. On those given, a pod's budget allows nothing. The function lifts that, and undoes mark.
+func blockedPool(t *testing.T, mark func(*fleet.Pod), edit func(*api.NodeRollout), nodes ...string) (*world, func()) {
+	w := newWorld(t, 1, 5)
+	w.fleet.Namespaces[metav1.NamespaceSystem] = fleet.Namespace{UID: "cluster"}
+	w.deploy(service{name: "db", replicas: len(nodes), on: nodes})
+	var pods []*fleet.Pod
+	for _, node := range nodes {
+		pods = append(pods, w.fleet.PodsOn(node)...)
+		w.editPod(pods[len(pods)-1].NamespacedName, mark)
+	}
+	w.addRollout("pool", 3, func(r *api.NodeRollout) {
+		rebooting(r)
+		r.Spec.Stages = []api.Stage{{UpTo: upTo(1), Soak: lasting(time.Hour)}}
+		edit(r)
+	})
+	return w, func() {
+		w.services[0].allows = 1
+		for _, p := range pods {
+			w.setPod(p)
+		}
+	}
+}
+
+func bare(p *fleet.Pod) { p.Owner.UID, p.Owner.Kind = "", "" }
+
+func unmarked(*fleet.Pod) {}
+
+func inStages(stages ...api.Stage) func(*api.NodeRollout) {
+	return func(r *api.NodeRollout) { r.Spec.Stages = stages }
+}
+
+// patch makes these nodes ask for a reboot, or else all.
+func (w *world) patch(nodes ...string) {
+	for name, m := range w.machines {
+		m.pending = m.pending || len(nodes) == 0 || slices.Contains(nodes, name)
+	}
+}
+
+func (w *world) requireReboots(want int, within time.Duration) {
+	w.t.Helper()
+	before := w.restarts()
+	if w.elapse(within); w.restarts()-before != want {
+		w.t.Fatalf("%d nodes rebooted within %s, want %d: %+v %+v", w.restarts()-before, within, want, w.status().Round, w.status().Waits)
+	}
+}
+
+func TestTheNextPatchesPassTheStagesBesideABlockedNode(t *testing.T) {
+	counted, named := api.Stage{UpTo: upTo(1), Soak: lasting(time.Hour)}, api.Stage{Nodes: []string{"n00"}, Soak: lasting(time.Hour)}
+	protected := func(p *fleet.Pod) {
+		p.Marks.Protected, p.Marks.ProtectedUntil = "karpenter.sh/do-not-disrupt=720h", p.Created.Add(720*time.Hour)
+	}
+	for name, c := range map[string]struct {
+		mark func(*fleet.Pod)
+		edit func(*api.NodeRollout)
+		// canaries is how many nodes reboot before a soak has passed, and rest how many after it.
+		canaries, rest int
+	}{
+		"that cannot start":      {bare, inStages(counted), 1, 3},
+		"that is protected":      {protected, inStages(counted), 1, 3},
+		"in a second stage":      {bare, inStages(counted, api.Stage{UpTo: upTo(5)}), 1, 3},
+		"behind a named stage":   {bare, inStages(named), 1, 3},
+		"in a named stage":       {bare, inStages(named, api.Stage{Nodes: []string{"n01", "n02", "n04"}}), 1, 2},
+		"whose drain is overdue": {unmarked, inStages(counted), 0, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, unblock := blockedPool(t, c.mark, c.edit, "n04")
+			w.elapse(3 * time.Hour)
+			w.patch()
+			w.requireReboots(c.canaries, 30*time.Minute)
+			w.requireReboots(c.rest, 2*time.Hour)
+			unblock()
+			w.untilPhase("pool", api.RolloutComplete)
+		})
+	}
+}
+
+func TestTheNextPatchesPassTheStagesBesideASkippedNode(t *testing.T) {
+	w, _ := blockedPool(t, unmarked, func(r *api.NodeRollout) { r.Spec.Drain.OnTimeout = api.TimeoutSkip }, "n04")
+	w.requireReboots(4, 3*time.Hour)
+	w.patch()
+	w.requireReboots(1, 30*time.Minute)
+	w.requireReboots(3, 2*time.Hour)
+}
+
+func TestNodesThatHadNoPartInABlockedRoundGetACanary(t *testing.T) {
+	w, _ := blockedPool(t, bare, inStages(api.Stage{Nodes: []string{"n00"}, Soak: lasting(time.Hour)}), "n04")
+	w.requireReboots(4, 3*time.Hour)
+	w.patch("n00")
+	w.requireReboots(1, 3*time.Hour)
+	w.now = w.now.Add(7 * 24 * time.Hour)
+	w.patch()
+	w.requireReboots(1, 30*time.Minute)
+	w.requireReboots(3, 2*time.Hour)
+}
+
+func TestBlockedNodesNeedNoSecondCanary(t *testing.T) {
+	w, unblock := blockedPool(t, bare, func(*api.NodeRollout) {}, "n03", "n04")
+	w.requireReboots(3, 3*time.Hour)
+	w.crash()
+	if w.requireReboots(0, time.Hour); !w.status().Round.Idle || w.status().Round.Remaining != 2 {
+		t.Fatalf("the round is %+v", w.status().Round)
+	}
+	unblock()
+	w.requireReboots(2, 30*time.Minute)
+}
+
+func TestANodeThatWasBlockedLeavesNoWayPastTheCanary(t *testing.T) {
+	w, _ := blockedPool(t, bare, func(*api.NodeRollout) {}, "n03", "n04")
+	w.requireReboots(3, 3*time.Hour)
+	round := w.status().Round.ID
+	w.fleet.RemovePod(w.fleet.PodsOn("n03")[0].NamespacedName)
+	w.requireReboots(1, time.Hour)
+	w.patch("n01")
+	if w.requireReboots(1, 30*time.Minute); w.status().Round.ID == round {
+		t.Errorf("the node went in the old round: %+v", w.status().Round)
+	}
+}
+
+func TestADrainThatIsNeverOverdueStopsNoPatches(t *testing.T) {
+	w, _ := blockedPool(t, unmarked, func(r *api.NodeRollout) {
+		r.Spec.Stages[0].Soak, r.Spec.Windows = lasting(5*time.Minute), []api.Window{{Start: "01:00", End: "01:25"}}
+	}, "n04")
+	w.requireReboots(4, 12*time.Hour)
+	w.patch()
+	w.requireReboots(4, 23*time.Hour)
+}
+
+func TestANodeThatAsksAgainCutsNoLaterSoakShort(t *testing.T) {
+	w, unblock := blockedPool(t, bare, inStages(api.Stage{UpTo: upTo(1)}, api.Stage{UpTo: upTo(5), Soak: lasting(10 * time.Hour)}), "n04")
+	w.requireReboots(4, time.Hour)
+	unblock()
+	w.requireReboots(1, time.Hour)
+	round := w.status().Round.ID
+	w.patch("n00", "n01")
+	if w.elapse(time.Hour); w.status().Round == nil || w.status().Round.ID != round || w.status().Round.State != api.StageSoaking {
+		t.Errorf("the round is %+v", w.status().Round)
+	}
+}
+
+func TestANodeThatAsksAgainSendsNoOtherBackToTheCanary(t *testing.T) {
+	w := newWorld(t, 1, 5)
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		rebooting(r)
+		r.Spec.Stages = []api.Stage{{Nodes: []string{"n00"}, Soak: lasting(time.Hour)}}
+	})
+	w.until("a second node has rebooted", func() bool { return w.restarts() == 2 })
+	w.patch("n00")
+	w.crash()
+	w.requireReboots(4, 30*time.Minute)
+	w.requireVersions("22222")
+}
