@@ -12,7 +12,10 @@ func (pl *pool) recurred() bool {
 	return pl.round.Idle && pl.stop() == nil && count(pl.members, (*member).asks) > int(pl.round.Remaining)
 }
 
-func (m *member) asks() bool { return m.standing >= fleet.Behind && m.candidate() }
+// asks reports whether the round has yet to upgrade a member that is known to be outdated. A new engine does not read one that is draining.
+func (m *member) asks() bool {
+	return (m.standing >= fleet.Behind || (m.claim() != nil && m.claim().Phase == api.UpgradeDraining)) && m.candidate()
+}
 
 // spent reports whether a round of a target that recurs is past its canaries, and has no node left that it could upgrade.
 func (pl *pool) spent() bool {
@@ -28,16 +31,35 @@ func (pl *pool) noteIdle() {
 	if r == nil || !pl.executes || !pl.Recurs() || r.Stage == 1 || r.State != api.StageUpgrading || pl.holdsRest() {
 		return
 	}
-	// A new engine has yet to hear which nodes ask.
-	remaining := int32(count(pl.members, func(m *member) bool { return m.asks() || (m.standing == fleet.Unread && m.hope == moving) }))
-	if r.Idle {
-		r.Remaining = min(r.Remaining, remaining)
-	} else if remaining > 0 && pl.standstill() == nil && !slices.ContainsFunc(pl.speakers(), (*member).goesOn) {
-		r.Idle, r.Remaining = true, remaining
+	asking := int32(count(pl.members, (*member).asks))
+	// One that cannot be read just now may be among those that were counted.
+	atMost := asking + int32(count(pl.members, func(m *member) bool { return m.selected && m.standing == fleet.Unread && !m.asks() }))
+	restarts := func(m *member) bool { return m.claim() != nil && m.claim().Phase == api.UpgradeRestarting }
+	switch {
+	case r.Remaining > 0 && slices.ContainsFunc(pl.members, restarts):
+		r.Idle, r.Remaining = false, 0
+	case r.Idle:
+		r.Remaining = min(r.Remaining, atMost)
+	case atMost > 0 && pl.standstill() == nil && !slices.ContainsFunc(pl.speakers(), (*member).goesOn):
+		r.Idle, r.Remaining = true, asking
 	}
 }
 
 // goesOn reports whether the member gets further by itself. A pod's protection may last for weeks.
 func (m *member) goesOn() bool {
 	return m.hope == waiting || (m.hope == moving && (m.wait == nil || m.wait.Reason != api.ReasonPodProtected))
+}
+
+// clogsStage reports whether a late drain keeps a stage from nodes that it could upgrade. One such node must not end all patching.
+func (p *pass) clogsStage(m *member) bool {
+	pl, r := m.pool, m.pool.round
+	if r == nil || !pl.Recurs() || int(r.Stage) > len(pl.Spec.Stages) || !m.ordinary() {
+		return false
+	}
+	if pl.Spec.Stages[r.Stage-1].UpTo == nil {
+		return !pl.admits(m)
+	}
+	return slices.ContainsFunc(pl.members, func(other *member) bool {
+		return other.hope == blocked && other.wait != nil && other.wait.Reason == api.ReasonLaterStage && p.deservesTurn(other)
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
@@ -73,7 +74,8 @@ func TestTheNextPatchesPassTheStagesBesideABlockedNode(t *testing.T) {
 		"in a second stage":      {bare, inStages(counted, api.Stage{UpTo: upTo(5)}), 1, 3},
 		"behind a named stage":   {bare, inStages(named), 1, 3},
 		"in a named stage":       {bare, inStages(named, api.Stage{Nodes: []string{"n01", "n02", "n04"}}), 1, 2},
-		"whose drain is overdue": {unmarked, inStages(counted), 0, 0},
+		"whose drain is overdue": {unmarked, inStages(counted), 1, 3},
+		"overdue and not named":  {unmarked, inStages(named), 1, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, unblock := blockedPool(t, c.mark, c.edit, "n04")
@@ -107,14 +109,50 @@ func TestNodesThatHadNoPartInABlockedRoundGetACanary(t *testing.T) {
 }
 
 func TestBlockedNodesNeedNoSecondCanary(t *testing.T) {
-	w, unblock := blockedPool(t, bare, func(*api.NodeRollout) {}, "n03", "n04")
-	w.requireReboots(3, 3*time.Hour)
-	w.crash()
-	if w.requireReboots(0, time.Hour); !w.status().Round.Idle || w.status().Round.Remaining != 2 {
-		t.Fatalf("the round is %+v", w.status().Round)
+	for name, mark := range map[string]func(*fleet.Pod){"blocked": bare, "overdue": unmarked} {
+		t.Run(name, func(t *testing.T) {
+			w, unblock := blockedPool(t, mark, func(*api.NodeRollout) {}, "n03", "n04")
+			w.requireReboots(3, 3*time.Hour)
+			round := *w.status().Round
+			w.machines["n04"].mute = true
+			w.crash()
+			w.elapse(time.Hour)
+			w.machines["n04"].mute = false
+			if w.elapse(time.Hour); w.status().Round.ID != round.ID || w.status().Round.Remaining != 2 {
+				t.Fatalf("the round was %+v, and is %+v", round, w.status().Round)
+			}
+			unblock()
+			w.requireReboots(2, 30*time.Minute)
+		})
 	}
+}
+
+func TestANewEngineFindsARoundIdleBesideAnOverdueDrain(t *testing.T) {
+	w, _ := blockedPool(t, unmarked, func(*api.NodeRollout) {}, "n04")
+	w.requireReboots(4, 70*time.Minute)
+	w.crash()
+	w.elapse(time.Hour)
+	w.patch()
+	w.requireReboots(1, 30*time.Minute)
+}
+
+func TestAnOverdueDrainKeepsItsPlaceInAStageOnlyIfNoOtherCouldTakeIt(t *testing.T) {
+	w, _ := blockedPool(t, unmarked, inStages(api.Stage{UpTo: upTo(5), Soak: lasting(time.Hour)}), "n04")
+	w.requireReboots(4, 3*time.Hour)
+	if len(w.cordoned) != 5 {
+		t.Errorf("cordoned %v", w.cordoned)
+	}
+}
+
+func TestARoundThatGoesOnIsNoLongerIdle(t *testing.T) {
+	w, unblock := blockedPool(t, bare, func(r *api.NodeRollout) {
+		r.Spec.MaxUnavailable, r.Spec.Verify.MinReady = new(intstr.FromInt(1)), lasting(10*time.Minute)
+	}, "n02", "n03", "n04")
+	w.requireReboots(2, 3*time.Hour)
 	unblock()
-	w.requireReboots(2, 30*time.Minute)
+	w.requireReboots(1, 5*time.Minute)
+	w.patch("n00", "n01")
+	w.requireReboots(4, time.Hour)
 }
 
 func TestANodeThatWasBlockedLeavesNoWayPastTheCanary(t *testing.T) {

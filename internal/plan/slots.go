@@ -197,14 +197,19 @@ func (p *pass) wanted(m *member) bool {
 		return p.yieldsSurge(m.pool)
 	}
 	now, then := newSlots(nil), newSlots(m.node)
-	return slices.ContainsFunc(m.pool.queue, func(other *member) bool {
-		if !other.staged || other.awaitsMachine() || other.deferral.wait != nil || other.rank >= rankTimedOut || now.full(other, 0) == nil || then.full(other, 0) != nil {
-			return false
-		}
-		_, trial, _, wait := p.admit(other)
-		if wait == nil {
-			trial.Undo()
-		}
-		return wait == nil
+	return p.clogsStage(m) || slices.ContainsFunc(m.pool.queue, func(other *member) bool {
+		return other.staged && !other.awaitsMachine() && now.full(other, 0) != nil && then.full(other, 0) == nil && p.deservesTurn(other)
 	})
+}
+
+// deservesTurn reports whether a member of the queue has not had a turn, and its pods would let it start.
+func (p *pass) deservesTurn(m *member) bool {
+	if m.deferral.wait != nil || m.rank >= rankTimedOut {
+		return false
+	}
+	_, trial, _, wait := p.admit(m)
+	if wait == nil {
+		trial.Undo()
+	}
+	return wait == nil
 }
