@@ -25,6 +25,28 @@ func (pl *pool) spent() bool {
 	return pl.Recurs() && (short || int(r.Stage) > len(pl.Spec.Stages)) && !pl.holdsRest() && len(pl.engaged()) == 0 && !slices.ContainsFunc(pl.members, (*member).candidate)
 }
 
+// maxCanvass is how many nodes of a stage are read at once.
+const maxCanvass = 16
+
+// canvass reads the nodes of a stage that names them, and reports whether any has yet to answer in this round.
+// Nodes are read in turn, so the one that opened the round may only have been the first to tell of patches that all have.
+func (p *pass) canvass(pl *pool, stage int) bool {
+	if !pl.Recurs() || pl.Spec.Stages[stage].UpTo != nil || pl.round.State != api.StageUpgrading {
+		return false
+	}
+	asked := 0
+	for _, m := range pl.members {
+		run := m.reading.Run
+		if asked < maxCanvass && m.selected && m.hold == nil && !m.reading.Settled && run.Misses == 0 && run.Ended.Before(pl.round.Started.Time) && pl.InStage(stage, m.node.Node) {
+			asked++
+			if !slices.ContainsFunc(p.out.Steps, func(s Step) bool { return s.Key == m.key(api.StepVersion) }) {
+				p.readVersion(m, true)
+			}
+		}
+	}
+	return asked > 0
+}
+
 // noteIdle makes a round idle that is past its canaries, once all that is left of it is blocked. It must follow every verdict.
 func (pl *pool) noteIdle() {
 	r := pl.round

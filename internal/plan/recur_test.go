@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -199,4 +200,67 @@ func TestANodeThatAsksAgainSendsNoOtherBackToTheCanary(t *testing.T) {
 	w.crash()
 	w.requireReboots(4, 30*time.Minute)
 	w.requireVersions("22222")
+}
+
+func TestOneBlockedNodeNeverStopsPatchesNorLetsThemPastTheCanary(t *testing.T) {
+	for seed := range uint64(24) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			dice := newWorld(t, seed, 1)
+			stages := []api.Stage{pick(dice, api.Stage{UpTo: upTo(1)}, api.Stage{Nodes: []string{"n00"}})}
+			if stages[0].Soak = lasting(time.Hour); dice.oneIn(2) {
+				stages = append(stages, api.Stage{UpTo: upTo(pick(dice, 2, 3, 5))})
+			}
+			w, unblock := blockedPool(t, pick(dice, bare, unmarked), func(r *api.NodeRollout) {
+				r.Spec.Stages, r.Spec.MaxUnavailable = stages, new(intstr.FromInt(pick(dice, 1, 2, 3)))
+			}, "n04")
+			w.requireReboots(4, 4*time.Hour)
+			for range 3 {
+				if w.now = w.now.Add(7 * 24 * time.Hour); dice.oneIn(2) {
+					w.crash()
+				}
+				w.elapse(time.Minute)
+				nodes := []string{"n00", "n01", "n02", "n03"}[:pick(dice, 1, 2, 4)]
+				w.patch(nodes...)
+				w.requireReboots(1, time.Hour)
+				w.requireReboots(len(nodes)-1, 3*time.Hour)
+				round, cordons := w.status().Round.ID, len(w.cordoned)
+				if w.elapse(time.Hour); w.status().Round.ID != round || len(w.cordoned) != cordons {
+					t.Fatalf("nothing has changed, and the round is %+v after the cordons %v", w.status().Round, w.cordoned[cordons:])
+				}
+			}
+			unblock()
+			w.untilPhase("pool", api.RolloutComplete)
+		})
+	}
+}
+
+func TestANamedCanaryIsAskedBeforeItsStageIsPassed(t *testing.T) {
+	for name, first := range map[string]func(*world){
+		"another node is read first": func(w *world) {
+			w.elapse(5 * time.Minute)
+			w.patch()
+			key := fleet.RunKey{Rollout: w.fleet.Rollouts["pool"].UID, Node: w.fleet.Node("n01").UID, Step: api.StepVersion}
+			delete(w.pending.Runs, key)
+		},
+		"a new engine": func(w *world) {
+			w.patch()
+			w.crash()
+		},
+	} {
+		for seed := range uint64(4) {
+			t.Run(name, func(t *testing.T) {
+				w := newWorld(t, seed, 4)
+				w.addRollout("pool", 3, func(r *api.NodeRollout) {
+					rebooting(r)
+					r.Spec.Stages = []api.Stage{{Nodes: []string{"n03"}, Soak: lasting(time.Hour)}}
+				})
+				w.requireReboots(4, 2*time.Hour)
+				first(w)
+				if w.requireReboots(1, 30*time.Minute); w.machines["n03"].restarts != 2 {
+					t.Errorf("cordoned %v", w.cordoned)
+				}
+				w.requireReboots(3, time.Hour)
+			})
+		}
+	}
 }

@@ -187,6 +187,9 @@ func (p *pass) workStage(pl *pool, i int) (bool, deferral) {
 		r.Approval = ""
 		return false, deferral{}
 	}
+	if p.canvass(pl, i) {
+		return false, deferral{moving, &api.Wait{Reason: api.ReasonLaterStage, Message: fmt.Sprintf("the nodes of stage %d are asked whether they need a reboot", i+1)}}
+	}
 	subjects, left := pl.upgraded(r.StageStarted.Time), slices.ContainsFunc(pl.members, (*member).outstanding)
 	soaks := stage.Soak != nil && stage.Soak.Duration > 0
 	if soaks && left && len(subjects) == 0 {
