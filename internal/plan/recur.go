@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"fmt"
 	"slices"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -28,23 +29,39 @@ func (pl *pool) spent() bool {
 // maxCanvass is how many nodes of a stage are read at once.
 const maxCanvass = 16
 
-// canvass reads the nodes of a stage that names them, and reports whether any has yet to answer in this round.
+// canvass reads the nodes of a stage that names them, and keeps the stage until they have answered in this round.
 // Nodes are read in turn, so the one that opened the round may only have been the first to tell of patches that all have.
-func (p *pass) canvass(pl *pool, stage int) bool {
-	if !pl.Recurs() || pl.Spec.Stages[stage].UpTo != nil || pl.round.State != api.StageUpgrading {
-		return false
+func (p *pass) canvass(pl *pool, stage int) deferral {
+	r := pl.round
+	if !pl.Recurs() || pl.Spec.Stages[stage].UpTo != nil || r.State != api.StageUpgrading {
+		return deferral{}
 	}
-	asked := 0
+	// A round that is not stored begins anew with each decision.
+	stored := pl.Status.Round != nil && pl.Status.Round.ID == r.ID
+	var silent *member
+	asked, answered := 0, false
 	for _, m := range pl.members {
-		run := m.reading.Run
-		if asked < maxCanvass && m.selected && m.hold == nil && !m.reading.Settled && run.Misses == 0 && run.Ended.Before(pl.round.Started.Time) && pl.InStage(stage, m.node.Node) {
-			asked++
-			if !slices.ContainsFunc(p.out.Steps, func(s Step) bool { return s.Key == m.key(api.StepVersion) }) {
+		switch run := m.reading.Run; {
+		case !m.selected || m.hold != nil || m.reading.Settled || !pl.InStage(stage, m.node.Node):
+		case run.Misses >= patience:
+			silent = m
+		case run.Misses == 0 && !run.Ended.Before(r.Started.Time):
+			answered = true
+		default:
+			if asked++; stored && asked <= maxCanvass && !slices.ContainsFunc(p.out.Steps, func(s Step) bool { return s.Key == m.key(api.StepVersion) }) {
 				p.readVersion(m, true)
 			}
 		}
 	}
-	return asked > 0
+	if asked > 0 {
+		return deferral{moving, &api.Wait{Reason: api.ReasonLaterStage, Message: fmt.Sprintf("the nodes of stage %d are asked whether they need a reboot", stage+1)}}
+	}
+	if silent == nil || answered || !slices.ContainsFunc(pl.members, (*member).candidate) {
+		return deferral{}
+	}
+	wait := silent.reading.Unknown()
+	wait.Object, wait.Message = silent.node.Ref(), fmt.Sprintf("no node of stage %d says whether it needs a reboot: %s", stage+1, wait.Message)
+	return deferral{blocked, wait}
 }
 
 // noteIdle makes a round idle that is past its canaries, once all that is left of it is blocked. It must follow every verdict.
@@ -55,7 +72,9 @@ func (pl *pool) noteIdle() {
 	}
 	asking := int32(count(pl.members, (*member).asks))
 	// One that cannot be read just now may be among those that were counted.
-	atMost := asking + int32(count(pl.members, func(m *member) bool { return m.selected && m.standing == fleet.Unread && !m.asks() }))
+	atMost := asking + int32(count(pl.members, func(m *member) bool {
+		return m.selected && m.standing == fleet.Unread && !m.asks() && (m.candidate() || m.reading.Run.Misses < patience)
+	}))
 	restarts := func(m *member) bool { return m.claim() != nil && m.claim().Phase == api.UpgradeRestarting }
 	switch {
 	case r.Remaining > 0 && slices.ContainsFunc(pl.members, restarts):
@@ -81,7 +100,9 @@ func (p *pass) clogsStage(m *member) bool {
 	if pl.Spec.Stages[r.Stage-1].UpTo == nil {
 		return !pl.admits(m)
 	}
+	then := newSlots(m.node)
 	return slices.ContainsFunc(pl.members, func(other *member) bool {
-		return other.hope == blocked && other.wait != nil && other.wait.Reason == api.ReasonLaterStage && p.deservesTurn(other)
+		waits := other.hope == blocked && other.wait != nil && other.wait.Reason == api.ReasonLaterStage
+		return waits && !p.timedOut(other) && then.full(other, 0) == nil && p.couldDrain(other)
 	})
 }

@@ -264,3 +264,63 @@ func TestANamedCanaryIsAskedBeforeItsStageIsPassed(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRestWaitsForANamedCanaryThatDoesNotAnswer(t *testing.T) {
+	w := newWorld(t, 1, 4)
+	w.addRollout("pool", 3, func(r *api.NodeRollout) {
+		rebooting(r)
+		r.Spec.Stages = []api.Stage{{Nodes: []string{"n03"}, Soak: lasting(time.Hour)}}
+	})
+	w.requireReboots(4, 2*time.Hour)
+	w.machines["n03"].mute = true
+	w.patch()
+	if w.requireReboots(0, time.Hour); w.status().Phase != api.RolloutBlocked || w.verdict("n00").Wait.Object != "node n03" {
+		t.Errorf("%s: %+v", w.status().Phase, w.status().Waits)
+	}
+	w.machines["n03"].mute = false
+	w.requireReboots(1, 30*time.Minute)
+	w.requireReboots(3, time.Hour)
+}
+
+func TestAnOverdueDrainLeavesItsStageOnceAtMost(t *testing.T) {
+	for name, prepare := range map[string]func(*world){
+		"its own cordon has the only slot": func(w *world) { w.setCordon("n04", true) },
+		"no other can be cordoned": func(w *world) {
+			for name, m := range w.machines {
+				m.guarded = name != "n04"
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, _ := blockedPool(t, unmarked, func(r *api.NodeRollout) { r.Spec.MaxUnavailable = new(intstr.FromInt(1)) }, "n04")
+			w.annotateNode("n04", api.AnnotationWeight, "5")
+			prepare(w)
+			w.elapse(2 * time.Hour)
+			records := len(w.fleet.Upgrades)
+			if w.elapse(2 * time.Hour); len(w.fleet.Upgrades) != records {
+				t.Errorf("%d records have become %d", records, len(w.fleet.Upgrades))
+			}
+		})
+	}
+}
+
+func TestTheEnginesOwnNodeIsPatchedBesideAnOverdueDrain(t *testing.T) {
+	w, _ := blockedPool(t, unmarked, func(*api.NodeRollout) {}, "n04")
+	w.pending.Engine.Host = fleet.Host{Node: "n00"}
+	w.requireReboots(4, 4*time.Hour)
+	w.patch("n00")
+	w.requireReboots(1, time.Hour)
+}
+
+func TestASilentNodeLeavesNoWayPastTheCanary(t *testing.T) {
+	w, _ := blockedPool(t, bare, func(*api.NodeRollout) {}, "n04")
+	w.requireReboots(4, 3*time.Hour)
+	w.machines["n03"].mute = true
+	w.elapse(time.Hour)
+	w.annotateNode("n04", api.AnnotationHold, "driver")
+	w.elapse(time.Minute)
+	w.patch("n00")
+	w.requireReboots(1, 12*time.Minute)
+	w.patch("n01", "n02")
+	w.requireReboots(0, 20*time.Minute)
+}

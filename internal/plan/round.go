@@ -187,8 +187,8 @@ func (p *pass) workStage(pl *pool, i int) (bool, deferral) {
 		r.Approval = ""
 		return false, deferral{}
 	}
-	if p.canvass(pl, i) {
-		return false, deferral{moving, &api.Wait{Reason: api.ReasonLaterStage, Message: fmt.Sprintf("the nodes of stage %d are asked whether they need a reboot", i+1)}}
+	if d := p.canvass(pl, i); d.wait != nil {
+		return false, d
 	}
 	subjects, left := pl.upgraded(r.StageStarted.Time), slices.ContainsFunc(pl.members, (*member).outstanding)
 	soaks := stage.Soak != nil && stage.Soak.Duration > 0
@@ -290,8 +290,10 @@ func (p *pass) limitToStage(pl *pool, stuck func(*member) bool) {
 	if quota > 0 {
 		p.order(queue)
 		open := func(m *member) bool { return m.latest() != nil && !m.latest().Status.Phase.Ended() }
+		// One that has made way in the stage must not take its place back.
+		yielded := func(m *member) bool { return pl.Recurs() && p.timedOut(m) }
 		slices.SortStableFunc(queue, func(a, b *member) int {
-			return cmp.Or(compareBool(a.deferral.wait != nil, b.deferral.wait != nil), compareBool(!kept(a), !kept(b)),
+			return cmp.Or(compareBool(a.deferral.wait != nil, b.deferral.wait != nil), compareBool(!kept(a), !kept(b)), compareBool(yielded(a), yielded(b)),
 				cmp.Compare(b.node.weight, a.node.weight), compareBool(!open(a), !open(b)))
 		})
 		// The stage must have one node that can start, if there is any.

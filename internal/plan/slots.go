@@ -198,13 +198,13 @@ func (p *pass) wanted(m *member) bool {
 	}
 	now, then := newSlots(nil), newSlots(m.node)
 	return p.clogsStage(m) || slices.ContainsFunc(m.pool.queue, func(other *member) bool {
-		return other.staged && !other.awaitsMachine() && now.full(other, 0) != nil && then.full(other, 0) == nil && p.deservesTurn(other)
+		return other.staged && !other.awaitsMachine() && now.full(other, 0) != nil && then.full(other, 0) == nil && other.rank < rankTimedOut && p.couldDrain(other)
 	})
 }
 
-// deservesTurn reports whether a member of the queue has not had a turn, and its pods would let it start.
-func (p *pass) deservesTurn(m *member) bool {
-	if m.deferral.wait != nil || m.rank >= rankTimedOut {
+// couldDrain reports whether a member of the queue is not deferred, and its pods would let it start.
+func (p *pass) couldDrain(m *member) bool {
+	if m.deferral.wait != nil {
 		return false
 	}
 	_, trial, _, wait := p.admit(m)
