@@ -18,8 +18,8 @@ type demand struct {
 	// position is the pod's index in the caller's list.
 	position int
 
-	requests        []request
-	cpu, memory     int64
+	requests []request
+	size
 	selector        *nodeTest
 	ties            []tie
 	tolerances      []tolerance
@@ -37,8 +37,6 @@ func (m *Model) demandOf(p *fleet.Pod, position int) *demand {
 		pod:             p,
 		position:        position,
 		requests:        m.requestsOf(p),
-		cpu:             p.Needs.Requests[corev1.ResourceCPU],
-		memory:          p.Needs.Requests[corev1.ResourceMemory],
 		selector:        m.selectorOf(p),
 		ties:            ties,
 		tolerances:      m.tolerancesOf(p),
@@ -46,8 +44,20 @@ func (m *Model) demandOf(p *fleet.Pod, position int) *demand {
 		spreadRules:     m.spreadRulesOf(p),
 		doubt:           cmp.Or(doubtAbout(p), volumeDoubt),
 	}
+	devices := false
+	for _, r := range d.requests {
+		switch r.resource {
+		case cpu:
+			d.cpu = r.amount
+		case memory:
+			d.memory = r.amount
+		default:
+			// Few nodes tend to have an extended resource.
+			devices = devices || strings.Contains(string(m.resources[r.resource]), "/")
+		}
+	}
 	for _, narrows := range [...]bool{
-		d.selector != nil, len(ties) > 0, len(p.Needs.HostPorts) > 0, wantsDevices(p),
+		d.selector != nil, len(ties) > 0, len(p.Needs.HostPorts) > 0, devices,
 		len(affinityOf(p)) > 0, len(p.AntiAffinity()) > 0, len(d.spreadRules) > 0,
 	} {
 		if narrows {
@@ -74,24 +84,13 @@ func doubtAbout(p *fleet.Pod) string {
 	return ""
 }
 
-// wantsDevices reports whether the pod requests an extended resource, which few nodes tend to have.
-func wantsDevices(p *fleet.Pod) bool {
-	for name, amount := range p.Needs.Requests {
-		if amount > 0 && strings.Contains(string(name), "/") {
-			return true
-		}
-	}
-	return false
-}
-
 // hardestFirst orders by constraints, then size. Names settle ties, so that the
 // order in which the caller lists the pods has no effect.
 func hardestFirst(a, b *demand) int {
-	return cmp.Or(
-		cmp.Compare(b.constraints, a.constraints),
-		cmp.Compare(b.cpu+b.memory/bytesPerMilliCPU, a.cpu+a.memory/bytesPerMilliCPU),
-		fleet.ComparePods(a.pod, b.pod),
-	)
+	if order := cmp.Or(cmp.Compare(b.constraints, a.constraints), cmp.Compare(b.cpu+b.memory/bytesPerMilliCPU, a.cpu+a.memory/bytesPerMilliCPU)); order != 0 {
+		return order
+	}
+	return fleet.ComparePods(a.pod, b.pod)
 }
 
 // dependsOnOthers reports whether placing another pod can make this one fit.

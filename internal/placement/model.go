@@ -28,6 +28,8 @@ type Model struct {
 	strangers []*fleet.Pod
 	// journal holds the inverse of every change.
 	journal []func()
+	// releases counts the times that a node has opened again, or an open one has got room back.
+	releases int
 
 	// The rest is filled on demand.
 	resources  []corev1.ResourceName
@@ -101,6 +103,9 @@ func (m *Model) lift(pods []*fleet.Pod) []*demand {
 	demands := make([]*demand, len(pods))
 	for i, p := range pods {
 		p = m.adopt(p)
+		if own := m.byName[p.Node]; own != nil {
+			own.left = true
+		}
 		m.move(p, spot{})
 		demands[i] = m.demandOf(p, i)
 	}
@@ -109,6 +114,10 @@ func (m *Model) lift(pods []*fleet.Pod) []*demand {
 
 // adopt returns the one pointer by which the model knows a pod.
 func (m *Model) adopt(p *fleet.Pod) *fleet.Pod {
+	// Its node's pods have just been read, which the index of all pods has not.
+	if p.Node != "" && slices.Contains(m.fleet.PodsOn(p.Node), p) {
+		return p
+	}
 	if known := m.fleet.Pod(p.NamespacedName); known != nil && known.UID == p.UID {
 		return known
 	}

@@ -16,6 +16,8 @@ type node struct {
 	cordoned, down, closed bool
 	// doomed means that it is closed, and will be deleted once it is empty.
 	doomed bool
+	// left means that some pod of its own has been lifted. The others' pods are all at home.
+	left bool
 
 	// guests are the successors placed here, and waiters those that wait for this node.
 	guests, waiters []*fleet.Pod

@@ -70,7 +70,9 @@ func (m *Model) selected(namespace string, s *metav1.LabelSelector) iter.Seq2[*f
 	}
 	found, known := m.selections[selection{namespace, s}]
 	if !known {
-		for _, p := range m.candidates(namespace, s) {
+		candidates := m.candidates(namespace, s)
+		found = make([]neighbour, 0, min(len(candidates), 512))
+		for _, p := range candidates {
 			if matches(p) {
 				found = append(found, neighbour{p, m.homeOf(p)})
 			}
@@ -79,9 +81,9 @@ func (m *Model) selected(namespace string, s *metav1.LabelSelector) iter.Seq2[*f
 	}
 	return func(yield func(*fleet.Pod, spot) bool) {
 		for _, other := range found {
-			at, moved := m.moved[other.pod]
-			if !moved {
-				at = other.home
+			at := other.home
+			if at.node == nil || at.node.left {
+				at = m.spotOf(other.pod)
 			}
 			if !yield(other.pod, at) {
 				return

@@ -62,6 +62,9 @@ func (m *Model) takeStock(names ...corev1.ResourceName) {
 }
 
 func (m *Model) charge(n *node, p *fleet.Pod, times int64) {
+	if times < 0 && !n.closed {
+		m.releases++
+	}
 	for r, name := range m.resources {
 		m.stock[r][n.index].free -= times * p.Needs.Requests[name]
 	}
@@ -75,6 +78,11 @@ func (m *Model) lacking(node int, d *demand) int {
 		}
 	}
 	return -1
+}
+
+// holds reports whether the node with an index is open, and has the CPU and memory for a pod.
+func (m *Model) holds(node int, s size) bool {
+	return s.cpu <= max(m.stock[cpu][node].free, 0) && s.memory <= max(m.stock[memory][node].free, 0) && !m.nodes[node].closed
 }
 
 // largeEnough reports whether the node would hold the pod if it were empty.

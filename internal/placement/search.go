@@ -108,7 +108,7 @@ func (s *search) best() *node {
 func (s *search) bestOf(list *shortlist) (best *node) {
 	m, rivals, mostSpare := s.model, 0, int64(0)
 	alone := len(s.attraction.areas)+len(s.repulsion)+len(s.pod.Needs.HostPorts)+len(s.spreads) == 0
-	for i := 0; rivals < enoughChoice && (i < len(list.nodes) || list.grow()); i++ {
+	for i := list.firstWithRoom(s.size); rivals < enoughChoice && (i < len(list.nodes) || list.grow()); i++ {
 		index := int(list.nodes[i])
 		if m.lacking(index, s.demand) >= 0 {
 			continue

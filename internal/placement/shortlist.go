@@ -12,7 +12,13 @@ type shortlist struct {
 	// nodes are indexes of the model's, of which the first seen have been looked at.
 	nodes []int32
 	seen  int
+	// filled counts the first nodes that are closed or have no room for a pod of some size. It holds while releases is the model's.
+	filled   map[size]int
+	releases int
 }
+
+// size is the CPU and memory that a pod requests.
+type size struct{ cpu, memory int64 }
 
 func (m *Model) shortlistFor(d *demand, dislikes int) *shortlist {
 	// The key has all that grow reads of a demand.
@@ -29,7 +35,7 @@ func (m *Model) shortlistFor(d *demand, dislikes int) *shortlist {
 	}
 	list := m.shortlists[string(key)]
 	if list == nil {
-		list = &shortlist{model: m, like: d, dislikes: dislikes}
+		list = &shortlist{model: m, like: d, dislikes: dislikes, filled: map[size]int{}}
 		m.shortlists[string(key)] = list
 	}
 	return list
@@ -45,6 +51,24 @@ func (l *shortlist) grow() bool {
 		}
 	}
 	return false
+}
+
+// firstWithRoom passes over the nodes that earlier pods have filled. Every search starts at the front of the list,
+// so without this the cost of placing would grow with the square of the number of pods.
+func (l *shortlist) firstWithRoom(s size) int {
+	if l.releases != l.model.releases {
+		clear(l.filled)
+		l.releases = l.model.releases
+	}
+	known := l.filled[s]
+	first := known
+	for first < len(l.nodes) && !l.model.holds(int(l.nodes[first]), s) {
+		first++
+	}
+	if first > known {
+		l.filled[s] = first
+	}
+	return first
 }
 
 func bit(is bool) byte {

@@ -41,18 +41,23 @@ func (t *topology) covers(n *node) bool { return t.domain[n.index] != noDomain }
 // area is a set of domains of one topology.
 type area struct {
 	*topology
-	marked []bool
+	// marked has a bit for each domain. With host names those are as many as the nodes, and each search makes its own.
+	marked []uint64
 }
 
-func (t *topology) newArea() area { return area{t, make([]bool, t.size)} }
+func (t *topology) newArea() area { return area{t, make([]uint64, (t.size+63)/64)} }
 
 // add marks the node's domain, and reports whether it has one.
 func (a area) add(n *node) bool {
 	if !a.covers(n) {
 		return false
 	}
-	a.marked[a.domain[n.index]] = true
+	d := a.domain[n.index]
+	a.marked[d/64] |= 1 << (d % 64)
 	return true
 }
 
-func (a area) contains(n *node) bool { return a.covers(n) && a.marked[a.domain[n.index]] }
+func (a area) contains(n *node) bool {
+	d := a.domain[n.index]
+	return d != noDomain && a.marked[d/64]&(1<<(d%64)) != 0
+}

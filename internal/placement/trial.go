@@ -76,7 +76,7 @@ func (t *Trial) Undo() {
 func (m *Model) close(n *node, forGood bool) []Result {
 	closed, doomed := n.closed, n.doomed
 	n.closed, n.doomed = true, forGood
-	m.journal = append(m.journal, func() { n.closed, n.doomed = closed, doomed })
+	m.journal = append(m.journal, func() { n.closed, n.doomed, m.releases = closed, doomed, m.releases+1 })
 
 	var stranded []Result
 	_, left := m.placeAll(m.lift(slices.Clone(n.guests)))

@@ -99,6 +99,45 @@ func TestLargeClusterIsSearchedToItsEnd(t *testing.T) {
 	expectOutcome(t, drain(newModel(f), f, "a1").Results, "z1")
 }
 
+func TestRoomThatComesBackIsFoundAgain(t *testing.T) {
+	f := build(nodes("a1", "a2", "a3", "b1"), pod("p", "a1", cpu(3000)), pod("q", "a2", cpu(3000)), pod("r", "a3", cpu(3000)))
+	t.Run("by an undo", func(t *testing.T) {
+		m := newModel(f)
+		first := drain(m, f, "a1")
+		expectOutcome(t, drain(m, f, "a2").Results, "NoRoom: 2 lack cpu, 1 is cordoned")
+		first.Undo()
+		expectOutcome(t, drain(m, f, "a2").Results, "b1")
+	})
+	t.Run("by the undo of a drain with no pods", func(t *testing.T) {
+		m := newModel(f)
+		drain(m, f, "a3").Undo()
+		empty := drain(m, f, "b1")
+		expectOutcome(t, drain(m, f, "a1").Results, "NoRoom: 2 lack cpu, 1 is cordoned")
+		empty.Undo()
+		expectOutcome(t, drain(m, f, "a1").Results, "b1")
+	})
+	t.Run("when a successor is placed anew", func(t *testing.T) {
+		m := newModel(f)
+		m.Expect(f.PodsOn("a1"))
+		expectOutcome(t, drain(m, f, "a2").Results, "NoRoom: 3 lack cpu")
+		expectOutcome(t, drain(m, f, "a1").Results, "b1")
+	})
+}
+
+func TestAntiAffinityHoldsOnEachOfManyNodes(t *testing.T) {
+	const size = 200
+	for _, free := range []int{1, 63, 64, 65, 128, size - 1} {
+		f := fleet.New()
+		for i := range size {
+			name := fmt.Sprintf("n%03d", i)
+			if node(name)(f); i != free {
+				pod(fmt.Sprint("db-", i), name, apart(term("db", host)))(f)
+			}
+		}
+		expectOutcome(t, drain(newModel(f), f, "n000").Results, fmt.Sprintf("n%03d", free))
+	}
+}
+
 func TestDeterministicAndLeavesTheFleetAlone(t *testing.T) {
 	pass := func(f *fleet.Fleet, reverse bool) []string {
 		m := newModel(f)
