@@ -19,7 +19,7 @@ func (f *Fleet) Clone() *Fleet {
 
 		nodes: slices.Clone(f.nodes), named: maps.Clone(f.named), pods: maps.Clone(f.pods), standIns: maps.Clone(f.standIns),
 		onNode: cloneGroups(f.onNode), inNamespace: cloneGroups(f.inNamespace), labelled: cloneGroups(f.labelled),
-		repellers: cloneGroups(f.repellers), wideRepellers: cloneGroups(f.wideRepellers), children: cloneGroups(f.children),
+		repellers: cloneGroups(f.repellers), wideRepellers: cloneGroups(f.wideRepellers), repelKeys: maps.Clone(f.repelKeys), children: cloneGroups(f.children),
 		loads: maps.Clone(f.loads), broods: maps.Clone(f.broods), covers: slices.Clone(f.covers), vacant: slices.Clone(f.vacant),
 		coverIDs: maps.Clone(f.coverIDs), anchored: cloneGroups(f.anchored), budgetsOf: maps.Clone(f.budgetsOf),
 	}

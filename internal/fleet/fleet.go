@@ -52,8 +52,10 @@ type Fleet struct {
 	onNode, inNamespace      index[string]
 	labelled                 index[label]
 	repellers, wideRepellers index[label]
-	loads                    map[string]Load
-	broods                   map[types.UID]brood
+	// repelKeys counts the terms in those two by the key of their label. A cluster has few.
+	repelKeys map[string]int
+	loads     map[string]Load
+	broods    map[types.UID]brood
 	// children holds the controllers of each parent.
 	children map[types.UID][]types.UID
 	// vacant are the places in covers that no budget has.
@@ -101,6 +103,7 @@ func New() *Fleet {
 		labelled:          index[label]{},
 		repellers:         index[label]{},
 		wideRepellers:     index[label]{},
+		repelKeys:         map[string]int{},
 		loads:             map[string]Load{},
 		broods:            map[types.UID]brood{},
 		children:          map[types.UID][]types.UID{},

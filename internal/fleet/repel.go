@@ -66,21 +66,19 @@ func (f *Fleet) fileRepeller(p *Pod, w way) {
 		for _, value := range values {
 			repellers.file(label{scope, key, value}, p, w)
 		}
+		if f.repelKeys[key] += int(w); f.repelKeys[key] == 0 {
+			delete(f.repelKeys, key)
+		}
 	}
 }
 
 // Repellers returns the pods whose required anti-affinity may be about this one, in no order and some more than once.
 func (f *Fleet) Repellers(p *Pod) (found []*Pod) {
-	search := func(repellers index[label], scope string) {
-		if len(repellers) == 0 {
-			return
-		}
-		found = append(found, repellers[label{namespace: scope}]...)
-		for key, value := range p.Labels {
-			found = append(found, repellers[label{scope, key, value}]...)
+	for key := range f.repelKeys {
+		if value, has := p.Labels[key]; has || key == "" {
+			found = append(found, f.repellers[label{p.Namespace, key, value}]...)
+			found = append(found, f.wideRepellers[label{AnyNamespace, key, value}]...)
 		}
 	}
-	search(f.repellers, p.Namespace)
-	search(f.wideRepellers, AnyNamespace)
 	return found
 }

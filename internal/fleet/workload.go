@@ -74,6 +74,9 @@ func (f *Fleet) WorkloadOf(p *Pod) Owner {
 	return p.Owner
 }
 
+// Siblings returns the unfinished pods of the pod's own controller, which are a part of its workload.
+func (f *Fleet) Siblings(p *Pod) []*Pod { return f.broods[p.Owner.UID].pods }
+
 // WorkloadRef names the pod's workload for people.
 func (f *Fleet) WorkloadRef(p *Pod) string {
 	w := f.WorkloadOf(p)

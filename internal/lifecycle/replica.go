@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"slices"
 	"time"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -18,6 +19,13 @@ func (w *World) LastReplica(t Tenant, roundStart time.Time, doomed func(*fleet.P
 	if !p.Ready || p.Owner.UID == "" || p.Owner.Kind == "Job" {
 		return nil
 	}
+	covers := func(other *fleet.Pod) bool {
+		return other.UID != p.UID && (!t.Bound || other.Node != p.Node) && w.Ledger.Serving(other) && (doomed == nil || !doomed(other))
+	}
+	// That settles it for most pods, without a look at the workload's other controllers.
+	if slices.ContainsFunc(w.Fleet.Siblings(p), covers) {
+		return nil
+	}
 	workload := w.Workloads.Get(w.Fleet.WorkloadOf(p).UID)
 	// Replicas that are neither this pod nor accounted for below are about to be created.
 	missing, starting := workload.Replicas-1, false
@@ -28,7 +36,7 @@ func (w *World) LastReplica(t Tenant, roundStart time.Time, doomed func(*fleet.P
 			// They go down and come back together.
 			missing--
 		case w.Ledger.Leaving(other):
-		case w.Ledger.Serving(other) && (doomed == nil || !doomed(other)):
+		case covers(other):
 			return nil
 		case !other.Ready && other.Changed.Before(roundStart) && w.Clock.Reached(other.Changed.Add(brokenAfter)):
 			missing--

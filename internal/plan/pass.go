@@ -76,6 +76,7 @@ func (p *pass) addNode(n *node, seen *fleet.Node, w fleet.Write) {
 	}
 	*n = node{Node: seen, busy: w.InFlight, refusals: w.Failures, face: seen.Face, claim: seen.Claim, swap: p.leaving[seen.UID], order: p.arriving[seen.UID]}
 	n.weight = n.Weight()
+	_, n.asked = n.Annotations[api.AnnotationUpgrade]
 	p.readLeases(n)
 	p.nodes = append(p.nodes, n)
 	if n.Claim != nil {

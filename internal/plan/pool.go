@@ -107,6 +107,8 @@ type node struct {
 	// behind means that it is outdated and has yet to start.
 	behind bool
 	weight int32
+	// asked means that it carries a request for an upgrade, perhaps to another target.
+	asked bool
 	// leased says who else is working on it. leaseFor is the member that is about to, and holdsLease that Refit has a Lease on it.
 	leased     *api.Wait
 	leaseFor   *member

@@ -65,7 +65,7 @@ func (m *member) ordinary() bool {
 	return m.swap() == nil && m.back == nil && !m.requested() && !m.leads
 }
 
-func (m *member) requested() bool { return m.pool.Requests(m.node.Node) }
+func (m *member) requested() bool { return m.node.asked && m.pool.Requests(m.node.Node) }
 
 func (pl *pool) contenders() []*member {
 	return slices.DeleteFunc(slices.Clone(pl.queue), func(m *member) bool { return !m.ordinary() || m.deferral.wait != nil })
