@@ -316,3 +316,25 @@ func TestAnUpgradeThatTakesANodeOutOfItsPoolNeedsOnlyItsDrainOnRecord(t *testing
 		t.Errorf("the record says %+v", record().Status)
 	}
 }
+
+// settlingCanary returns a world in which the first of three nodes has rebooted, and waits for its pod.
+func settlingCanary(t *testing.T) (w *world, record string) {
+	w = newWorld(t, 1, 3)
+	w.deploy(service{name: "db", replicas: 3, allows: 1, pinned: true, start: 20 * time.Second})
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		rebooting(r)
+		r.Spec.Stages = []api.Stage{{Nodes: []string{"n00"}, Soak: lasting(time.Hour)}}
+	})
+	w.until("the canary settles", func() bool { c := w.fleet.Node("n00").Claim; return c != nil && c.Phase == api.UpgradeSettling })
+	return w, plan.RecordName(w.fleet.Node("n00").Claim.NodeUpgradeSpec)
+}
+
+func TestARebootHasSucceededAlthoughTheNodeAsksAgainAsItSettles(t *testing.T) {
+	w, record := settlingCanary(t)
+	w.patch("n00")
+	w.crashFor(time.Second)
+	w.until("the attempt has ended", func() bool { return w.fleet.Upgrades[record].Status.Phase.Ended() })
+	if u := w.fleet.Upgrades[record]; u.Status.Phase != api.UpgradeSucceeded {
+		t.Error(recordText{u})
+	}
+}

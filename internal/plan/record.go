@@ -120,6 +120,9 @@ func (p *pass) closeStaleRecord(m *member) bool {
 		phase, cause = api.UpgradeSucceeded, nil
 	case m.pool.Aborted():
 		cause = m.pool.stop()
+	case (u.Status.Phase == api.UpgradeVerifying || u.Status.Phase == api.UpgradeSettling) && lacksAtMostAReboot(m.reading.Have, u.Spec.Target):
+		// It has passed, and has come to need another reboot since.
+		phase, cause = api.UpgradeSucceeded, nil
 	case claimed && standing == fleet.Unread && !m.reading.Settled:
 		return false
 	case claimed:
