@@ -18,7 +18,7 @@ import (
 func (pl *pool) engaged() map[types.UID]string {
 	nodes := map[types.UID]string{}
 	for u := range pl.eventfulLasts {
-		if pl.executes && !pl.Deleting() && (u.Status.AfterNodeDue || (!u.Status.Phase.Ended() && entered(u, api.UpgradeDraining))) {
+		if pl.executes && !pl.Deleting() && (u.Status.AfterNodeDue || occupies(u.Status.Phase) || (!u.Status.Phase.Ended() && entered(u, api.UpgradeDraining))) {
 			nodes[u.Spec.NodeUID] = cmp.Or(u.Status.Replacement, &api.Replacement{}).Domain
 		}
 	}

@@ -338,3 +338,11 @@ func TestARebootHasSucceededAlthoughTheNodeAsksAgainAsItSettles(t *testing.T) {
 		t.Error(recordText{u})
 	}
 }
+
+func TestACanaryWhoseRecordIsMadeAnewStillSoaks(t *testing.T) {
+	w, record := settlingCanary(t)
+	w.elapse(time.Second)
+	delete(w.fleet.Upgrades, record)
+	w.requireReboots(0, 30*time.Minute)
+	w.requireReboots(2, time.Hour)
+}
