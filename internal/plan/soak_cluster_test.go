@@ -103,7 +103,7 @@ const (
 )
 
 // populate gives a world random labels, workloads and rollouts.
-func (w *world) populate() {
+func (w *storm) populate() {
 	for i, n := range slices.Clone(w.fleet.Nodes()) {
 		w.editNode(n.Name, func(n *fleet.Node) {
 			n.Labels[corev1.LabelTopologyZone], n.Reports.KubeletVersion = fmt.Sprint("z", i%3), oldKubernetes
@@ -113,7 +113,11 @@ func (w *world) populate() {
 			w.machines[n.Name].version = "2"
 		}
 	}
-	strategy := pick(w, append(strategies, strategies[0], strategies[0], strategies[0])...)
+	strategy := pick(w.world, append(strategies, strategies[0], strategies[0], strategies[0])...)
+	if w.has(withReboots) {
+		strategy = pick(w.world, strategies[0], strategies[0], strategies[0], strategies[0], strategies[1], strategies[2])
+		w.askMany()
+	}
 	for i := range 1 + w.random.IntN(4) {
 		w.deploySome(fmt.Sprint("s", i), strategy.set == nil)
 	}
@@ -123,7 +127,7 @@ func (w *world) populate() {
 	}
 	if w.oneIn(8) {
 		w.note(withPolicy)
-		w.fleet.Policies[api.PolicyName] = api.RolloutPolicySpec{MaxConcurrent: new(pick[int32](w, 1, 2))}
+		w.fleet.Policies[api.PolicyName] = api.RolloutPolicySpec{MaxConcurrent: new(pick[int32](w.world, 1, 2))}
 	}
 	w.addSomeRollouts(strategy)
 }
@@ -160,7 +164,7 @@ func (w *world) deploySome(name string, inPlace bool) {
 	}
 }
 
-func (w *world) addSomeRollouts(strategy option) {
+func (w *storm) addSomeRollouts(strategy option) {
 	second := -1
 	if len(w.fleet.Nodes()) > 2 && w.oneIn(3) {
 		second = w.random.IntN(len(neighbours))
@@ -172,7 +176,9 @@ func (w *world) addSomeRollouts(strategy option) {
 		if r.Spec.Target = (api.Target{Versions: api.Versions{Version: "2"}}); second == 0 || second == 1 {
 			r.Spec.NodeSelector = inRack("a")
 		}
-		w.vary(r, strategy)
+		if w.vary(r, strategy); w.has(withReboots) {
+			w.onDemand(r)
+		}
 	}
 	if strategy.set == nil {
 		w.addRollout("pool", 1, edit)
@@ -183,7 +189,9 @@ func (w *world) addSomeRollouts(strategy option) {
 	if second >= 0 {
 		w.addRollout("rack", 1, func(r *api.NodeRollout) {
 			r.Spec.NodeSelector = inRack("b")
-			w.vary(r, neighbours[second])
+			if w.vary(r, neighbours[second]); w.has(withReboots) && w.oneIn(2) {
+				w.onDemand(r)
+			}
 		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -32,6 +33,7 @@ const (
 var (
 	firstSeed = flag.Uint64("soak.first", 0, "the first seed of TestSimulation")
 	soakSeeds = flag.Uint64("soak.seeds", usualSeeds, "how many seeds TestSimulation runs")
+	only      = flag.String("soak.with", "", "run only those of the seeds that have a theme whose name contains this")
 	tracing   = flag.Bool("soak.trace", false, "print all that happens in TestSimulation")
 )
 
@@ -53,6 +55,9 @@ func TestSimulation(t *testing.T) {
 		workers.Go(func() {
 			for i := next.Add(1); i <= *soakSeeds; i = next.Add(1) {
 				seed := *firstSeed + i - 1
+				if *only != "" && !slices.ContainsFunc(themesOf(seed), func(f fault) bool { return strings.Contains(string(f), *only) }) {
+					continue
+				}
 				t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 					defer func() {
 						if t.Failed() {
@@ -70,7 +75,7 @@ func TestSimulation(t *testing.T) {
 		})
 	}
 	workers.Wait()
-	if *soakSeeds < usualSeeds || t.Failed() {
+	if *soakSeeds < usualSeeds || *only != "" || t.Failed() {
 		return
 	}
 	for _, f := range allFaults() {
@@ -81,11 +86,12 @@ func TestSimulation(t *testing.T) {
 }
 
 func allFaults() []fault {
-	all := append(slices.Clone(requestFaults), staleView, failedNode, forcedPod, lateBinding, withLeases, withPolicy)
+	all := append(slices.Clone(requestFaults), staleView, failedNode, forcedPod, lateBinding, withLeases, withPolicy,
+		withReboots, namedCanary, askedAgain, idleRound, passedCanary)
 	for _, o := range slices.Concat(strategies, neighbours, options) {
 		all = append(all, o.name)
 	}
-	for _, m := range meddlings {
+	for _, m := range slices.Concat(meddlings, rebootMeddlings) {
 		all = append(all, m.name)
 	}
 	for _, phase := range []api.RolloutPhase{api.RolloutWaiting, api.RolloutComplete, api.RolloutPaused, api.RolloutBlocked, api.RolloutIncomplete, api.RolloutHalted, api.RolloutAborted, api.RolloutRolledBack} {
@@ -111,6 +117,17 @@ func TestASeedReplaysExactly(t *testing.T) {
 	}
 }
 
+// themesOf says what a seed has beyond the usual. It has dice of its own, so that a theme shifts no seed that lacks it.
+func themesOf(seed uint64) (themes []fault) {
+	dice := rand.New(rand.NewPCG(seed, 1))
+	for _, theme := range []fault{withReboots} {
+		if dice.IntN(6) == 0 {
+			themes = append(themes, theme)
+		}
+	}
+	return themes
+}
+
 // storm is a world in which things go wrong.
 type storm struct {
 	*world
@@ -119,7 +136,11 @@ type storm struct {
 	target string
 	// blind means that gates cannot be read, and unlucky that a new machine may have been unfit.
 	blind, unlucky bool
+	// unnoticed is until when the engine may not have heard that a node asks for a reboot.
+	unnoticed time.Time
 }
+
+func (w *storm) has(theme fault) bool { return w.met[theme] > 0 }
 
 // simulate has four parts. Things go wrong. The faults stop, and each rollout must end or name its
 // blocker. The blockers are removed, and each must complete. They are deleted, and nothing may be left.
@@ -127,12 +148,14 @@ func simulate(t *testing.T, seed uint64, trace io.Writer) *storm {
 	t.Helper()
 	w := &storm{world: newWorld(t, seed, 1+int(seed%8)), target: "2"}
 	w.trace, w.finding = trace, w.find
+	for _, theme := range themesOf(seed) {
+		w.note(theme)
+	}
 	w.populate()
 	w.rage()
-	w.log("--- the faults stop")
-	w.weather.odds, w.weather.rest, w.diesOnIntent = nil, maxRest, false
-	w.rest()
-	w.log("--- all is mended")
+	if w.calm(); w.has(withReboots) {
+		w.patchAgain()
+	}
 	w.mend()
 	w.log("--- the rollouts are deleted")
 	for _, r := range w.rollouts() {
@@ -141,6 +164,12 @@ func simulate(t *testing.T, seed uint64, trace io.Writer) *storm {
 	w.rest()
 	w.requireNothingLeft()
 	return w
+}
+
+func (w *storm) calm() {
+	w.log("--- the faults stop")
+	w.weather.odds, w.weather.rest, w.diesOnIntent = nil, maxRest, false
+	w.rest()
 }
 
 func (w *storm) rollouts() []*fleet.Rollout {
@@ -169,12 +198,16 @@ func (w *storm) rage() {
 			w.weather.odds[f] = pick(w.world, 5, 20)
 		}
 	}
-	w.harmed = w.weather.odds[lostReply] > 0
-	w.log("the weather is %+v", w.weather)
-	w.lag()
+	w.harmed = w.harmed || w.weather.odds[lostReply] > 0
+	if w.log("the weather is %+v", w.weather); w.cache == nil {
+		w.lag()
+	}
 	kinds := []meddling{meddlings[0]}
 	for range 2 + w.random.IntN(10) {
 		kinds = append(kinds, pick(w.world, meddlings...))
+	}
+	if w.has(withReboots) {
+		kinds = append(kinds, rebootMeddlings[0], pick(w.world, rebootMeddlings...), pick(w.world, rebootMeddlings...))
 	}
 	for left, odds := 2+w.random.IntN(20), pick(w.world, 5, 15); left > 0 && !w.still(); w.step() {
 		if w.oneIn(odds) {
@@ -205,7 +238,9 @@ func (w *storm) meddle(m meddling) {
 }
 
 // still reports whether nothing has changed for longer than any timeout, pause or closed window.
-func (w *storm) still() bool { return w.now.Sub(w.changed) > 3*time.Minute }
+func (w *storm) still() bool {
+	return min(w.now.Sub(w.changed), w.now.Sub(w.unnoticed)) > 3*time.Minute
+}
 
 // rest steps until nothing changes any more. Each rollout must then have ended, or say why not.
 func (w *storm) rest() {
@@ -251,8 +286,12 @@ func (w *storm) report() (all []rolloutText) {
 
 func (w *storm) requireUpToDate(r *fleet.Rollout) {
 	for _, n := range w.fleet.Nodes() {
-		m, want := w.machines[n.Name], r.Spec.Target
-		if r.Selects(n) && (m == nil || (want.Version != "" && m.version != want.Version) || (want.KubeletVersion != "" && n.Reports.KubeletVersion != want.KubeletVersion) ||
+		m, want := w.machines[n.Name], r.Want
+		if r.Aborted() {
+			// It runs no step, and so hears of no further request.
+			want.RebootRequired = ""
+		}
+		if r.Selects(n) && (m == nil || m.needs(want) || (want.KubeletVersion != "" && n.Reports.KubeletVersion != want.KubeletVersion) ||
 			(r.Detects(api.SignProviderDrift) && m.version != w.cloud.template)) {
 			w.t.Fatalf("%s is complete, and %s is not at its target: %+v", r.Name, n.Name, m)
 		}
@@ -267,9 +306,11 @@ var crowding = []api.Reason{
 
 // mend does what the remedies say, until all rollouts are complete.
 func (w *storm) mend() {
+	w.log("--- all is mended")
 	for _, undo := range w.mends {
 		undo()
 	}
+	w.mends = nil
 	for _, m := range w.machines {
 		m.fallsBack, m.stageExit = false, 0
 	}
@@ -306,7 +347,7 @@ func (w *storm) mend() {
 func (w *storm) overtaken(open []*fleet.Rollout, before []*fleet.Node) bool {
 	replaced := slices.ContainsFunc(before, func(n *fleet.Node) bool { now := w.fleet.Node(n.Name); return now == nil || now.UID != n.UID })
 	return slices.ContainsFunc(open, func(r *fleet.Rollout) bool {
-		return w.orphaned(r) || (replaced && !r.UsesProvider() && len(r.Spec.Stages) > 0 && waitsFor(r, api.ReasonGateFailed))
+		return w.orphaned(r) || (replaced && waitsFor(r, api.ReasonEmptyStage)) || (replaced && !r.UsesProvider() && len(r.Spec.Stages) > 0 && waitsFor(r, api.ReasonGateFailed))
 	})
 }
 
@@ -323,6 +364,7 @@ func (w *storm) unblock(r *fleet.Rollout) (retried bool) {
 	if len(r.Spec.Holds) > 0 || w.orphaned(r) {
 		w.editSpec(r.Name, func(spec *api.NodeRolloutSpec) { spec.Holds, spec.After = nil, nil })
 	}
+	w.freeCanary(r)
 	if rack := w.fleet.Rollouts["rack"]; rack != nil && rack != r && r.MaxUnavailable(1) == 0 && waitsFor(rack, api.ReasonNoSlot) {
 		// No surge makes up for the other rollout's upgrades in place.
 		w.editSpec(r.Name, func(spec *api.NodeRolloutSpec) { spec.MaxUnavailable = upTo(1) })

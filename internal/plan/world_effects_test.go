@@ -144,7 +144,7 @@ func (w *world) run(s *sight, step plan.Step, n *fleet.Node) {
 		}
 	}
 	switch {
-	case m.away || m.dead || (m.mute && step.Key.Step == api.StepVersion):
+	case m.away || m.byHand || m.dead || (m.mute && step.Key.Step == api.StepVersion):
 		result.ExitCode = api.ExitConnectionLost
 	case step.Key.Step == api.StepStage:
 		m.stages, takes, result.ExitCode = m.stages+1, stageTime, m.stageExit
@@ -161,10 +161,14 @@ func (w *world) run(s *sight, step plan.Step, n *fleet.Node) {
 	run, printed, asked := s.pending.Runs[step.Key], m.version, w.now
 	for _, r := range w.fleet.Rollouts {
 		if r.UID == step.Key.Rollout && r.Recurs() {
-			printed = r.Print(api.Facts{Versions: api.Versions{Version: m.version}, RebootRequired: map[bool]string{true: fleet.Yes, false: fleet.No}[m.pending]})
+			facts := api.Facts{RebootRequired: map[bool]string{true: fleet.Yes, false: fleet.No}[m.pending]}
+			if r.Want.Version != "" {
+				facts.Version = m.version
+			}
+			printed = r.Print(facts)
 		}
 	}
-	run.Running, run.Started = step.Tag, w.now
+	run.Running, run.Started, run.Changed = step.Tag, w.now, false
 	s.pending.Runs[step.Key] = run
 	w.after(takes, func() {
 		if now := s.pending.Runs[step.Key]; now.Running == step.Tag && now.Started.Equal(asked) {
@@ -184,27 +188,33 @@ func (w *world) reboot(s *sight, n *fleet.Node) {
 		m.applied = map[int64]bool{}
 	}
 	m.away, m.restarts, m.applied[c.Started.UnixMicro()], m.gated = true, m.restarts+1, true, false
+	m.restarted = w.now
 	w.after(rebootTime, func() {
-		if m.away, m.pending = false, m.stubborn; !m.fallsBack {
+		if m.away = false; !m.fallsBack {
 			m.version, m.upgraded = cmp.Or(c.Target.Version, m.version), w.now
 		}
-		boot := func() {
-			if stored := w.fleet.Node(n.Name); stored == nil || stored.UID != n.UID {
-				return
-			}
-			w.editNode(n.Name, func(n *fleet.Node) {
-				n.BootID, n.Reports.KubeletVersion = w.next(), cmp.Or(c.Target.KubeletVersion, n.Reports.KubeletVersion)
-			})
-			w.log("%s has booted %s", n.Name, m.version)
-			w.restartContainers(n.Name)
-			if m.booted != nil {
-				m.booted(n.Name)
-			}
-		}
-		if m.dead {
-			m.boot = boot
-		} else {
-			boot()
-		}
+		w.boot(n, m, c.Target)
 	})
+}
+
+// boot is the end of a reboot, which a machine that is dead reaches later.
+func (w *world) boot(n *fleet.Node, m *machine, target api.Facts) {
+	if m.dead {
+		m.boot = func() { w.boot(n, m, target) }
+		return
+	}
+	if m.pending = m.pending && m.stubborn; !m.pending {
+		m.request++
+	}
+	if stored := w.fleet.Node(n.Name); stored == nil || stored.UID != n.UID {
+		return
+	}
+	w.editNode(n.Name, func(n *fleet.Node) {
+		n.BootID, n.Reports.KubeletVersion = w.next(), cmp.Or(target.KubeletVersion, n.Reports.KubeletVersion)
+	})
+	w.log("%s has booted %s", n.Name, m.version)
+	w.restartContainers(n.Name)
+	if m.booted != nil {
+		m.booted(n.Name)
+	}
 }

@@ -83,6 +83,7 @@ func (w *world) judgePatch(s *sight, before, after *fleet.Node) {
 		if c.Purpose == "" {
 			w.judgeOutdated(s, c.NodeUpgradeSpec)
 		}
+		w.judgeCanary(s, after)
 	}
 	if c != nil && c.Phase == api.UpgradeFailed && was.Phase != c.Phase && c.Purpose == "" {
 		w.noteFailure(c.NodeUpgradeSpec, c.Retry)
@@ -123,8 +124,10 @@ func (w *world) judgeRecord(s *sight, before, u *api.NodeUpgrade) {
 			w.judgeOutdated(s, u.Spec)
 		}
 	}
-	if u.Status.Replacement != nil {
-		w.noteForsaken(s, u)
+	if r := u.Status.Replacement; r != nil {
+		if w.noteForsaken(s, u); r.Removal != "" && !u.Status.Phase.Ended() {
+			w.replaced = append(w.replaced, rebooted{NodeUpgradeSpec: u.Spec, at: w.now})
+		}
 	}
 	if u.Status.Phase == api.UpgradeFailed && (before == nil || before.Status.Phase != u.Status.Phase) {
 		w.noteFailure(u.Spec, u.Status.Retry)
@@ -218,6 +221,8 @@ func (w *world) judgeOutdated(s *sight, spec api.NodeUpgradeSpec) {
 		return
 	}
 	switch want := spec.Target; {
+	case want.RebootRequired != "":
+		w.judgeAsked(s, spec)
 	case want == api.Facts{} && r.Spec.Target.MaxAge == nil && r.Spec.Target.Labels == nil && m.version == r.Status.Template && m.version == w.cloud.template:
 		if w.now.Sub(m.upgraded) > inventoryFor {
 			w.broke(8, "%s is replaced, and has the template %s", spec.Node, m.version)
@@ -269,6 +274,7 @@ func (w *world) judgeRestart(s *sight, n *fleet.Node) {
 		w.t.Fatalf("%s restarts, and was never staged", n.Name)
 	}
 	w.judgeOutdated(s, c.NodeUpgradeSpec)
+	w.judgeRepeat(s, c)
 	if s.rollouts[c.Rollout].Drain.Mode != api.DrainNone {
 		w.judgeEmpty(s, n.Name)
 	}

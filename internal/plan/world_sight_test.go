@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -71,8 +72,22 @@ func (w *world) says(s *sight, name string, is func(*fleet.Rollout) bool) bool {
 	return seen != nil && stored != nil && seen.UID == stored.UID && is(seen) && is(stored)
 }
 
-// broke ends the test. The numbers are those of docs/architecture.md.
-func (w *world) broke(invariant int, format string, args ...any) {
+// rule is the number of an invariant in docs/architecture.md, or one of these sets of further rules.
+type rule int
+
+const (
+	patching rule = -1 - iota
+)
+
+func (r rule) String() string {
+	if r == patching {
+		return "a rule of patching"
+	}
+	return fmt.Sprint("invariant ", int(r))
+}
+
+// broke ends the test.
+func (w *world) broke(r rule, format string, args ...any) {
 	w.t.Helper()
-	w.t.Fatalf("invariant %d is broken at %.3f: "+format, append([]any{invariant, w.now.Sub(w.began).Seconds()}, args...)...)
+	w.t.Fatalf("%s is broken at %.3f: "+format, append([]any{r, w.now.Sub(w.began).Seconds()}, args...)...)
 }

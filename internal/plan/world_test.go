@@ -98,6 +98,11 @@ type world struct {
 	failures []failure
 	forgiven map[api.NodeUpgradeSpec]bool
 	bound    map[types.UID]time.Time
+	// reboots are those on demand, and replaced the new machines in their place.
+	// abandoned holds the attempts that an abort has met after their restart.
+	reboots, replaced []rebooted
+	abandoned         map[api.NodeUpgradeSpec]bool
+	waves             []*wave
 	// harmed means that a replica may be down without the engine's knowledge.
 	harmed bool
 	met    map[fault]int
@@ -116,6 +121,9 @@ type machine struct {
 	stageExit, passExit, applyExit int32
 	// pending means that it needs a reboot, and stubborn that one does not help.
 	pending, stubborn bool
+	// request changes with each boot after which it needs none. byHand means that somebody else is rebooting it.
+	request int
+	byHand  bool
 	// mute means that its version step fails, and booted is what happens to its node after a reboot.
 	mute   bool
 	booted func(name string)
@@ -133,8 +141,8 @@ type machine struct {
 	theirCordon, theirMarks bool
 	// listed is when its pods were last listed, and listKnown when the engine heard.
 	listed, listKnown time.Time
-	// upgraded is when it last booted a target.
-	upgraded time.Time
+	// restarted is when Refit last did that, and upgraded when it last booted a target.
+	restarted, upgraded time.Time
 	// lostPod is the start of the last claim under which it has lost a pod.
 	lostPod time.Time
 }
@@ -145,7 +153,8 @@ func newWorld(t *testing.T, seed uint64, nodes int) *world {
 	w := &world{
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), began: now, now: now,
 		fleet: fleet.New(), pending: fleet.NewPending(), machines: map[string]*machine{}, budgets: map[string]*fleet.Budget{},
-		tick: 1, forgiven: map[api.NodeUpgradeSpec]bool{}, answers: map[fleet.RunKey][]answer{}, bound: map[types.UID]time.Time{}, met: map[fault]int{},
+		tick: 1, forgiven: map[api.NodeUpgradeSpec]bool{}, abandoned: map[api.NodeUpgradeSpec]bool{},
+		answers: map[fleet.RunKey][]answer{}, bound: map[types.UID]time.Time{}, met: map[fault]int{},
 	}
 	for i := range nodes {
 		w.join(fmt.Sprintf("n%02d", i))
@@ -258,6 +267,7 @@ func (w *world) decide() {
 // step makes one decision and moves the clock to the next moment at which anything can change.
 func (w *world) step() {
 	w.publish()
+	w.watchWaves()
 	next, rest := w.now.Add(time.Minute), w.weather.rest
 	sooner := func(t time.Time) {
 		if !t.IsZero() && t.Before(next) {

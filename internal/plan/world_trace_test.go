@@ -19,6 +19,7 @@ type (
 	nodeText    struct{ *fleet.Node }
 	recordText  struct{ *api.NodeUpgrade }
 	rolloutText struct{ *api.NodeRollout }
+	stagesText  []api.Stage
 )
 
 func (n nodeText) String() string {
@@ -42,8 +43,18 @@ func (u recordText) String() string {
 
 func (r rolloutText) String() string {
 	text := fmt.Sprintf("the rollout %s is %s %v", r.Name, r.Status.Phase, r.Finalizers)
+	if round := r.Status.Round; round != nil && len(r.Spec.Stages) > 0 {
+		text += fmt.Sprintf(", round %.4s, stage %d, %s, idle: %t with %d", round.ID, round.Stage, round.State, round.Idle, round.Remaining)
+	}
 	for _, g := range r.Status.Waits {
 		text += fmt.Sprintf("; %v%s", g.Nodes, waitText(&g.Wait))
+	}
+	return text
+}
+
+func (stages stagesText) String() (text string) {
+	for _, s := range stages {
+		text += fmt.Sprintf("{%s %v %v %s}", s.UpTo, s.Nodes, s.Soak, s.Approval)
 	}
 	return text
 }

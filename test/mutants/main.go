@@ -1,5 +1,5 @@
-// Mutants breaks each invariant on purpose, and fails unless the simulation in internal/plan
-// names that invariant as broken. It runs in the repository's root, and changes no file there.
+// Mutants breaks each invariant and some further rules on purpose, and fails unless the simulation in internal/plan
+// names that one as broken. It runs in the repository's root, and changes no file there.
 package main
 
 import (
@@ -30,7 +30,7 @@ func main() {
 		if tried++; err != nil {
 			verdict, failed = "FAIL: "+err.Error(), failed+1
 		}
-		fmt.Printf("%2d  %s\n      %s\n", m.invariant, m.name, verdict)
+		fmt.Printf("%s: %s\n    %s\n", m.rule, m.name, verdict)
 	}
 	if fmt.Printf("%d of %d mutants were caught\n", tried-failed, tried); failed > 0 || tried == 0 {
 		os.Exit(1)
@@ -59,7 +59,7 @@ func (m mutant) try(ctx context.Context) (string, error) {
 	if err := test.Start(); err != nil {
 		return "", err
 	}
-	seed, broken := "", fmt.Sprintf("invariant %d is broken", m.invariant)
+	seed, broken := "", m.rule.String()+" is broken"
 	for lines := bufio.NewScanner(out); lines.Scan(); {
 		if _, number, found := strings.Cut(lines.Text(), "TestSimulation/seed_"); found {
 			seed = number

@@ -7,9 +7,24 @@ import (
 	"strings"
 )
 
-// mutant breaks one invariant by replacing text that occurs once in a file under internal.
+// rule is the number of an invariant, or the name of a set of further rules.
+type rule int
+
+const (
+	patching rule = -1 - iota
+)
+
+// String is as the simulation has it.
+func (r rule) String() string {
+	if r == patching {
+		return "a rule of patching"
+	}
+	return fmt.Sprint("invariant ", int(r))
+}
+
+// mutant breaks one rule by replacing text that occurs once in a file under internal.
 type mutant struct {
-	invariant      int
+	rule           rule
 	name           string
 	file, from, to string
 }
@@ -26,9 +41,12 @@ var mutants = []mutant{
 	{6, "a provider is called before the order is stored", "plan/tend.go", "if p.isStored(s) {", "if true {"},
 	{6, "a new engine repeats the apply step", "lifecycle/restart.go", "if a.restarted() {",
 		"if a.Claim.Applied == nil { a.Claim.Applies++; a.Apply = true; return }; if a.restarted() {"},
+	{6, "a reboot that does not help counts as a success", "lifecycle/verify.go", "a.wrongVersion(detail)\n", "a.Release = true\n"},
 	{7, "somebody else's cordon is lifted", "lifecycle/face.go", "changes.Cordon = changes.Cordon || !face.Unschedulable", "changes.Cordon = true"},
 	{7, "labels are not put back", "lifecycle/face.go", "restore(face.Labels, changes.Labels)", ""},
 	{8, "a node without a record counts as outdated", "plan/screen.go", "case m.standing != fleet.AtTarget:", "case m.standing != fleet.AtTarget || m.latest() == nil || !m.latest().Status.Phase.Ended():"},
+	{8, "a round reboots the nodes that do not ask too", "plan/screen.go", "if m.standing == fleet.AtTarget && m.claim() == nil {",
+		"if m.standing == fleet.AtTarget && pl.Recurs() && pl.round != nil && m.latest() == nil { m.standing = fleet.Behind }; if m.standing == fleet.AtTarget && m.claim() == nil {"},
 	{9, "windows are ignored", "plan/turn.go", "case c.early != nil:", "case false:"},
 	{9, "holds are ignored", "plan/screen.go", "if m.hold != nil {", "if false {"},
 	{9, "maintenance Leases are ignored", "plan/leases.go", "c.LeaseName(n.Name); ok {", "c.LeaseName(n.Name); ok && false {"},
@@ -36,6 +54,9 @@ var mutants = []mutant{
 	{10, "a stale view is trusted", "plan/decide.go", `case pending.Stale != "":`, "case false:"},
 	{10, "a list that has failed counts as empty", "lifecycle/drain.go", `case count.Err != "":`, "case false:"},
 	{10, "gates are not waited for", "lifecycle/verify.go", "case !a.gated():", "case !a.gated() && false:"},
+	{patching, "an idle round takes the next patches", "plan/round.go", " || pl.recurred()", ""},
+	{patching, "a named canary is not asked", "plan/recur.go", "if asked > 0 {", "if false {"},
+	{patching, "reboots are not capped", "plan/screen.go", "if upgrades < patience {", "if upgrades < patience || m.pool.Recurs() {"},
 }
 
 func (m mutant) path(root string) string { return filepath.Join(root, "internal", m.file) }

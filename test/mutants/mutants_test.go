@@ -3,14 +3,14 @@ package main
 import "testing"
 
 func TestEachInvariantHasAMutantThatApplies(t *testing.T) {
-	covered := map[int]bool{}
+	covered := map[rule]bool{}
 	for _, m := range mutants {
-		covered[m.invariant] = true
+		covered[m.rule] = true
 		if _, err := m.apply("../.."); err != nil {
 			t.Errorf("%s: %v", m.name, err)
 		}
 	}
-	for invariant := 1; invariant <= 10; invariant++ {
+	for invariant := rule(1); invariant <= 10; invariant++ {
 		if !covered[invariant] {
 			t.Errorf("no mutant breaks invariant %d", invariant)
 		}
