@@ -79,12 +79,12 @@ func TestControlPlaneNodesGoOnlyWhileTheRestIsWell(t *testing.T) {
 	etcd := func(node string, ready bool) {
 		w.editPod(component(fleet.Etcd, node), func(p *fleet.Pod) { p.Ready, p.Changed = ready, w.now })
 	}
-	w.pending.Engine.Unready = "its check etcd failed"
+	w.unready = w.now
 	w.addRollout("pool", 3, nil)
 	w.untilStill(api.RolloutProgressing)
 	w.requireCordoned()
 
-	w.pending.Engine.Unready = ""
+	w.unready = never
 	w.annotateNode("n02", api.AnnotationHold, "it is being repaired")
 	etcd("n02", false)
 	w.untilStill(api.RolloutBlocked)

@@ -114,8 +114,16 @@ func (w *storm) populate() {
 		}
 	}
 	strategy := pick(w.world, append(strategies, strategies[0], strategies[0], strategies[0])...)
+	if w.has(withMasters) {
+		// No control-plane machine is borrowed, and the provider that replaces one knows no drift.
+		strategy = pick(w.world, strategies[0], strategies[0], strategies[0], strategies[0], strategies[2], strategies[3], strategies[5], strategies[6])
+		w.raiseControlPlane()
+	}
 	if w.has(withReboots) {
 		strategy = pick(w.world, strategies[0], strategies[0], strategies[0], strategies[0], strategies[1], strategies[2])
+		if w.has(withMasters) && strategy.name == strategies[1].name {
+			strategy = strategies[0]
+		}
 		w.askMany()
 	}
 	for i := range 1 + w.random.IntN(4) {
@@ -176,7 +184,10 @@ func (w *storm) addSomeRollouts(strategy option) {
 		if r.Spec.Target = (api.Target{Versions: api.Versions{Version: "2"}}); second == 0 || second == 1 {
 			r.Spec.NodeSelector = inRack("a")
 		}
-		if w.vary(r, strategy); w.has(withReboots) {
+		if w.vary(r, strategy); w.has(withMasters) {
+			w.forMasters(r)
+		}
+		if w.has(withReboots) {
 			w.onDemand(r)
 		}
 	}
@@ -184,7 +195,11 @@ func (w *storm) addSomeRollouts(strategy option) {
 		w.addRollout("pool", 1, edit)
 	} else {
 		w.addReplacement(1+w.random.IntN(3), edit)
-		w.cloud.shape = func(n *fleet.Node) { w.furnish(n); n.Reports.KubeletVersion = newKubernetes }
+		w.cloud.shape = func(n *fleet.Node) {
+			w.furnish(n)
+			w.succeedMaster(n)
+			n.Reports.KubeletVersion = newKubernetes
+		}
 	}
 	if second >= 0 {
 		w.addRollout("rack", 1, func(r *api.NodeRollout) {

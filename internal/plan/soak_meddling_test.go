@@ -74,7 +74,7 @@ var meddlings = []meddling{
 	}},
 	{"request for a node", func(w *storm, n *fleet.Node, _ *fleet.Rollout) bool { w.request(n); return true }},
 	{"deleted pod", func(w *storm, n *fleet.Node, _ *fleet.Rollout) bool {
-		pods := w.fleet.PodsOn(n.Name)
+		pods := slices.DeleteFunc(slices.Clone(w.fleet.PodsOn(n.Name)), func(p *fleet.Pod) bool { return p.Mirror })
 		if len(pods) == 0 || pods[0].Terminating() {
 			return false
 		}

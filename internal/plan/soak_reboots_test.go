@@ -30,7 +30,7 @@ var rebootMeddlings = []meddling{
 		if m.away || m.dead || m.byHand || atWork(n) {
 			return false
 		}
-		m.byHand, w.harmed = true, true
+		m.byHand, m.ownBoot, w.harmed = true, m.ownBoot && w.starting(m), true
 		w.after(rebootTime, func() { m.byHand = false; w.boot(n, m, api.Facts{}) })
 		return true
 	}},

@@ -87,11 +87,12 @@ func TestSimulation(t *testing.T) {
 
 func allFaults() []fault {
 	all := append(slices.Clone(requestFaults), staleView, failedNode, forcedPod, lateBinding, withLeases, withPolicy,
-		withReboots, namedCanary, askedAgain, idleRound, passedCanary)
+		withReboots, namedCanary, askedAgain, idleRound, passedCanary, withMasters, withKubeadm, masterRestarts, masterRemoved, quorumAtStake)
+	all = append(all, slices.Sorted(maps.Values(controlPlaneSizes))...)
 	for _, o := range slices.Concat(strategies, neighbours, options) {
 		all = append(all, o.name)
 	}
-	for _, m := range slices.Concat(meddlings, rebootMeddlings) {
+	for _, m := range slices.Concat(meddlings, rebootMeddlings, masterMeddlings) {
 		all = append(all, m.name)
 	}
 	for _, phase := range []api.RolloutPhase{api.RolloutWaiting, api.RolloutComplete, api.RolloutPaused, api.RolloutBlocked, api.RolloutIncomplete, api.RolloutHalted, api.RolloutAborted, api.RolloutRolledBack} {
@@ -120,7 +121,7 @@ func TestASeedReplaysExactly(t *testing.T) {
 // themesOf says what a seed has beyond the usual. It has dice of its own, so that a theme shifts no seed that lacks it.
 func themesOf(seed uint64) (themes []fault) {
 	dice := rand.New(rand.NewPCG(seed, 1))
-	for _, theme := range []fault{withReboots} {
+	for _, theme := range []fault{withReboots, withMasters} {
 		if dice.IntN(6) == 0 {
 			themes = append(themes, theme)
 		}
@@ -208,6 +209,9 @@ func (w *storm) rage() {
 	}
 	if w.has(withReboots) {
 		kinds = append(kinds, rebootMeddlings[0], pick(w.world, rebootMeddlings...), pick(w.world, rebootMeddlings...))
+	}
+	if w.has(withMasters) {
+		kinds = append(kinds, masterMeddlings[0], pick(w.world, masterMeddlings...), pick(w.world, masterMeddlings...))
 	}
 	for left, odds := 2+w.random.IntN(20), pick(w.world, 5, 15); left > 0 && !w.still(); w.step() {
 		if w.oneIn(odds) {
@@ -365,6 +369,7 @@ func (w *storm) unblock(r *fleet.Rollout) (retried bool) {
 		w.editSpec(r.Name, func(spec *api.NodeRolloutSpec) { spec.Holds, spec.After = nil, nil })
 	}
 	w.freeCanary(r)
+	w.freeControlPlane(r)
 	if rack := w.fleet.Rollouts["rack"]; rack != nil && rack != r && r.MaxUnavailable(1) == 0 && waitsFor(rack, api.ReasonNoSlot) {
 		// No surge makes up for the other rollout's upgrades in place.
 		w.editSpec(r.Name, func(spec *api.NodeRolloutSpec) { spec.MaxUnavailable = upTo(1) })

@@ -82,7 +82,9 @@ func (w *world) lag() {
 		fleet: view,
 		nodes: follow("nodes", func() iter.Seq[*fleet.Node] { return slices.Values(truth.Nodes()) }, func(n *fleet.Node) string { return n.Name },
 			(*fleet.Fleet).SetNode, func(f *fleet.Fleet, n *fleet.Node) { f.RemoveNode(n.Name) }),
-		pods: follow("pods", func() iter.Seq[*fleet.Pod] { return slices.Values(truth.PodsIn("shop")) }, func(p *fleet.Pod) string { return p.Name },
+		pods: follow("pods", func() iter.Seq[*fleet.Pod] {
+			return slices.Values(slices.Concat(truth.PodsIn("shop"), truth.PodsIn("kube-system")))
+		}, func(p *fleet.Pod) string { return p.Name },
 			(*fleet.Fleet).SetPod, func(f *fleet.Fleet, p *fleet.Pod) { f.RemovePod(p.NamespacedName) }),
 		budgets: follow("budgets", func() iter.Seq[*fleet.Budget] { return maps.Values(w.budgets) }, func(b *fleet.Budget) string { return b.Name },
 			(*fleet.Fleet).SetBudget, func(f *fleet.Fleet, b *fleet.Budget) { f.RemoveBudget(b.NamespacedName) }),

@@ -118,6 +118,10 @@ func (w *world) call(s *sight, c plan.Call) {
 func (w *world) answer(s *sight, c plan.Call) (fleet.Reply, *fleet.Inventory) {
 	cloud, done := w.cloud, fleet.Reply{Progress: fleet.Done}
 	cloud.calls[c.Key.Verb]++
+	if c.Replace.Provider == api.ProviderCommand {
+		// It has no group.
+		defer func() { cloud.changed = false }()
+	}
 	if reply, refused := cloud.refuses[c.Key.Verb]; refused {
 		return reply, nil
 	}
@@ -241,6 +245,10 @@ func (w *world) terminate(s *sight, name string) {
 	if states := w.states(s)[name]; always(states, func(*fleet.Node) bool { return true }) {
 		w.judgeEmpty(s, name)
 	}
+	if w.wasMaster[name] {
+		w.note(masterRemoved)
+		w.judgeQuorum(s, name, true)
+	}
 	if n := w.fleet.Node(name); n != nil && w.view().Node(name) == nil {
 		w.after(maxLag-time.Second, func() {
 			if w.view().Node(name) == nil && w.machines[name] == nil && w.fleet.Node(name) != nil {
@@ -273,6 +281,7 @@ func (w *world) removeNode(name string) {
 	w.fleet.RemoveNode(name)
 	for _, p := range slices.Clone(w.fleet.PodsOn(name)) {
 		if p.Mirror {
+			w.fleet.RemovePod(p.NamespacedName)
 			continue
 		}
 		if w.harmed = true; !p.Terminating() {

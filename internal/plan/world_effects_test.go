@@ -148,6 +148,8 @@ func (w *world) run(s *sight, step plan.Step, n *fleet.Node) {
 		result.ExitCode = api.ExitConnectionLost
 	case step.Key.Step == api.StepStage:
 		m.stages, takes, result.ExitCode = m.stages+1, stageTime, m.stageExit
+	case step.Key.Step == api.StepControlPlane && step.Resume && !slices.Contains(m.passed, step.ID):
+		result.End = api.StepNotStarted
 	case step.Key.Step == api.StepControlPlane:
 		takes, result.ExitCode = passTime, w.pass(n, step)
 	case step.Resume && !m.applied[n.Claim.Started.UnixMicro()]:
@@ -188,10 +190,14 @@ func (w *world) reboot(s *sight, n *fleet.Node) {
 		m.applied = map[int64]bool{}
 	}
 	m.away, m.restarts, m.applied[c.Started.UnixMicro()], m.gated = true, m.restarts+1, true, false
-	m.restarted = w.now
+	m.restarted, m.ownBoot = w.now, true
+	bringsServer := c.Target.KubeletVersion == newKubernetes && s.rollouts[c.Rollout].InPlace.Steps.ControlPlane == ""
 	w.after(rebootTime, func() {
 		if m.away = false; !m.fallsBack {
 			m.version, m.upgraded = cmp.Or(c.Target.Version, m.version), w.now
+		}
+		if bringsServer {
+			w.upgradeServer(n.Name)
 		}
 		w.boot(n, m, c.Target)
 	})
@@ -203,6 +209,7 @@ func (w *world) boot(n *fleet.Node, m *machine, target api.Facts) {
 		m.boot = func() { w.boot(n, m, target) }
 		return
 	}
+	m.up = w.now.Add(statusLag + restartTime)
 	if m.pending = m.pending && m.stubborn; !m.pending {
 		m.request++
 	}

@@ -19,6 +19,8 @@ const (
 	statusLag, restartTime = 3 * time.Second, 10 * time.Second
 
 	oldKubernetes, newKubernetes = "v1.33.4", "v1.34.3"
+
+	controlPlaneLabel = "node-role.kubernetes.io/control-plane"
 )
 
 func (w *world) readList(r *fleet.Rollout) fleet.List {
@@ -40,11 +42,32 @@ func (w *world) masters(names ...string) {
 		w.editNode(n.Name, func(n *fleet.Node) { n.Reports.KubeletVersion = oldKubernetes })
 	}
 	for _, node := range names {
-		w.label(node, "node-role.kubernetes.io/control-plane", "")
-		for _, name := range []fleet.ComponentName{fleet.APIServer, fleet.Etcd} {
-			w.setPod(&fleet.Pod{UID: types.UID(w.next()), NamespacedName: component(name, node), Node: node, Mirror: true, Phase: corev1.PodRunning,
-				Ready: true, Containers: w.next(), Component: fleet.Component{Name: name, Version: oldKubernetes}})
+		w.label(node, controlPlaneLabel, "")
+		w.startComponents(node, oldKubernetes)
+	}
+}
+
+func (w *world) startComponents(node, version string) {
+	w.wasMaster[node] = true
+	for _, name := range []fleet.ComponentName{fleet.APIServer, fleet.Etcd} {
+		w.setPod(&fleet.Pod{UID: types.UID(w.next()), NamespacedName: component(name, node), Node: node, Mirror: true, Phase: corev1.PodRunning,
+			Ready: w.serves(node, name), Changed: w.now, Containers: w.next(), Component: fleet.Component{Name: name, Version: version}})
+	}
+}
+
+// showComponents is a kubelet's report on its static pods.
+func (w *world) showComponents(node string) {
+	for _, p := range slices.Clone(w.fleet.PodsOn(node)) {
+		if m := w.machines[node]; p.Mirror && m != nil && !m.away && !m.byHand && !m.dead && p.Ready != w.runs(p) {
+			w.log("%s is ready: %t", p.Name, !p.Ready)
+			w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Ready, p.Changed = !p.Ready, w.now })
 		}
+	}
+}
+
+func (w *world) upgradeServer(node string) {
+	if p := w.fleet.Pod(component(fleet.APIServer, node)); p != nil && p.Component.Version != newKubernetes {
+		w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Component.Version = newKubernetes })
 	}
 }
 
@@ -61,11 +84,15 @@ func (w *world) pass(n *fleet.Node, s plan.Step) int32 {
 	if len(w.passes) == 0 || w.passes[len(w.passes)-1] != entry {
 		w.passes = append(w.passes, entry)
 	}
+	m := w.machines[n.Name]
+	if !slices.Contains(m.passed, s.ID) {
+		w.log("refit: the controlPlane step runs on %s", entry)
+		w.judgePass(n.Name)
+		m.passed, m.passing = append(m.passed, s.ID), passing{w.now.Add(passTime), s.Key, w.pending}
+	}
 	// It replaces the pods halfway, whether or not it fails later.
-	w.after(passTime/2, func() {
-		w.editPod(component(fleet.APIServer, n.Name), func(p *fleet.Pod) { p.Component.Version = newKubernetes })
-	})
-	return w.machines[n.Name].passExit
+	w.after(passTime/2, func() { w.upgradeServer(n.Name) })
+	return m.passExit
 }
 
 func (w *world) requirePasses(want string) {

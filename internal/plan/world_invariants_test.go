@@ -3,6 +3,7 @@ package plan_test
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -84,6 +85,7 @@ func (w *world) judgePatch(s *sight, before, after *fleet.Node) {
 			w.judgeOutdated(s, c.NodeUpgradeSpec)
 		}
 		w.judgeCanary(s, after)
+		w.judgeTurn(s, after)
 	}
 	if c != nil && c.Phase == api.UpgradeFailed && was.Phase != c.Phase && c.Purpose == "" {
 		w.noteFailure(c.NodeUpgradeSpec, c.Retry)
@@ -144,6 +146,9 @@ func (w *world) noteFailure(spec api.NodeUpgradeSpec, retry string) {
 
 func (w *world) judgeRollout(s *sight, before *fleet.Rollout, r *api.NodeRollout) {
 	w.note(fault(r.Status.Phase))
+	if slices.ContainsFunc(r.Status.Waits, func(g api.WaitGroup) bool { return strings.Contains(g.Message, "quorum") }) {
+		w.note(quorumAtStake)
+	}
 	finished := r.Status.Phase != before.Status.Phase && (r.Status.Phase == api.RolloutComplete || r.Status.Phase == api.RolloutAborted)
 	if finished && r.Status.Phase == api.RolloutComplete {
 		w.failures = slices.DeleteFunc(w.failures, func(f failure) bool { return f.RolloutUID == r.UID })
@@ -275,6 +280,7 @@ func (w *world) judgeRestart(s *sight, n *fleet.Node) {
 	}
 	w.judgeOutdated(s, c.NodeUpgradeSpec)
 	w.judgeRepeat(s, c)
+	w.judgeMasterRestart(s, n)
 	if s.rollouts[c.Rollout].Drain.Mode != api.DrainNone {
 		w.judgeEmpty(s, n.Name)
 	}

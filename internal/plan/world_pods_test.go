@@ -72,6 +72,9 @@ func (w *world) serviceOf(p *fleet.Pod) *service {
 
 func (w *world) setPod(p *fleet.Pod) {
 	if w.fleet.SetPod(p); p.Mirror {
+		if m := w.machines[p.Node]; m != nil && p.Ready && p.Component.Name == fleet.Etcd {
+			m.learner = false
+		}
 		return
 	}
 	s := w.serviceOf(p)
@@ -138,6 +141,9 @@ func (w *world) succeed(p *fleet.Pod) {
 // runs reports whether a pod can be ready.
 func (w *world) runs(p *fleet.Pod) bool {
 	m := w.machines[p.Node]
+	if p.Mirror && m != nil {
+		return w.serves(p.Node, p.Component.Name)
+	}
 	return !p.Terminating() && (m == nil || !m.dead)
 }
 

@@ -19,6 +19,9 @@ type sight struct {
 	unseen int
 	// rollouts are the stored ones as far as their watch had come.
 	rollouts map[string]*fleet.Rollout
+	// components holds the static pods by their nodes, likewise. unready means that /readyz had failed.
+	components map[fleet.ComponentName]map[string]seenComponent
+	unready    bool
 }
 
 // former is a node as it was until somebody other than Refit changed it. It is nil for one that had not joined.
@@ -30,6 +33,10 @@ type former struct {
 
 func (w *world) look() *sight {
 	s := &sight{at: w.now, pending: w.pending, unseen: w.tick, rollouts: maps.Clone(w.view().Rollouts)}
+	if len(w.wasMaster) > 0 {
+		s.components = map[fleet.ComponentName]map[string]seenComponent{fleet.Etcd: w.seenComponents(fleet.Etcd), fleet.APIServer: w.seenComponents(fleet.APIServer)}
+		s.unready = w.pending.Engine.Unready != ""
+	}
 	if c := w.cache; c != nil && len(c.nodes.queue) > 0 {
 		s.unseen = c.nodes.queue[0].tick
 	}
@@ -77,11 +84,15 @@ type rule int
 
 const (
 	patching rule = -1 - iota
+	controlPlane
 )
 
 func (r rule) String() string {
-	if r == patching {
+	switch r {
+	case patching:
 		return "a rule of patching"
+	case controlPlane:
+		return "a rule of the control plane"
 	}
 	return fmt.Sprint("invariant ", int(r))
 }

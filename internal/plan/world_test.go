@@ -76,6 +76,9 @@ type world struct {
 	// list is the list of versions, and passes what the controlPlane steps were told, in order.
 	list   string
 	passes []string
+	// wasMaster holds the nodes that have had static pods, and unready since when /readyz has failed.
+	wasMaster map[string]bool
+	unready   time.Time
 	// checked is what the preflight checks find.
 	checked fleet.Check
 	// diesOnIntent ends the engine once, between storing the intent to restart and acting on it.
@@ -133,6 +136,16 @@ type machine struct {
 	dead bool
 	boot func()
 
+	// up is when its static pods serve after its last boot, and ownBoot means that Refit has caused that.
+	up      time.Time
+	ownBoot bool
+	// sick are the components that fail. learner means that its etcd has yet to serve for the first time.
+	sick    []fleet.ComponentName
+	learner bool
+	// passing is its last controlPlane step, and passed holds the requests for one.
+	passing passing
+	passed  []string
+
 	// applied holds the claims, by their start, under which it has restarted, and gated that a gate has passed since.
 	applied map[int64]bool
 	gated   bool
@@ -153,7 +166,7 @@ func newWorld(t *testing.T, seed uint64, nodes int) *world {
 	w := &world{
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), began: now, now: now,
 		fleet: fleet.New(), pending: fleet.NewPending(), machines: map[string]*machine{}, budgets: map[string]*fleet.Budget{},
-		tick: 1, forgiven: map[api.NodeUpgradeSpec]bool{}, abandoned: map[api.NodeUpgradeSpec]bool{},
+		tick: 1, forgiven: map[api.NodeUpgradeSpec]bool{}, abandoned: map[api.NodeUpgradeSpec]bool{}, wasMaster: map[string]bool{},
 		answers: map[fleet.RunKey][]answer{}, bound: map[types.UID]time.Time{}, met: map[fault]int{},
 	}
 	for i := range nodes {
@@ -257,6 +270,9 @@ func (w *world) decide() {
 	}
 	for _, r := range view.Rollouts {
 		pending.Engine.Executes[r.UID] = r.Name != w.barred
+	}
+	if pending.Engine.Unready, pending.Engine.UnreadySince = "", w.unready; !w.unready.IsZero() {
+		pending.Engine.Unready = "its check etcd failed"
 	}
 	w.last = plan.Decide(view, pending, w.now)
 	s := w.look()

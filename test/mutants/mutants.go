@@ -12,12 +12,16 @@ type rule int
 
 const (
 	patching rule = -1 - iota
+	controlPlane
 )
 
 // String is as the simulation has it.
 func (r rule) String() string {
-	if r == patching {
+	switch r {
+	case patching:
 		return "a rule of patching"
+	case controlPlane:
+		return "a rule of the control plane"
 	}
 	return fmt.Sprint("invariant ", int(r))
 }
@@ -57,6 +61,10 @@ var mutants = []mutant{
 	{patching, "an idle round takes the next patches", "plan/round.go", " || pl.recurred()", ""},
 	{patching, "a named canary is not asked", "plan/recur.go", "if asked > 0 {", "if false {"},
 	{patching, "reboots are not capped", "plan/screen.go", "if upgrades < patience {", "if upgrades < patience || m.pool.Recurs() {"},
+	{controlPlane, "half of etcd passes for a quorum", "plan/controlplane.go", "others > all/2", "others >= all/2"},
+	{controlPlane, "control-plane nodes go together", "plan/controlplane.go", "if n != m.node && (starting ||", "if false && (starting ||"},
+	{controlPlane, "the others are not weighed again before a restart", "plan/advance.go", "if m.node.ControlPlane() {", "if false {"},
+	{controlPlane, "a kubelet gets ahead of an API server", "plan/controlplane.go", "known && minor < target", "known && minor < target-1"},
 }
 
 func (m mutant) path(root string) string { return filepath.Join(root, "internal", m.file) }
