@@ -71,11 +71,8 @@ func (p *pass) frail(m *member) (hope, *api.Wait) {
 			}
 		}
 	}
-	for _, name := range []fleet.ComponentName{fleet.Etcd, fleet.APIServer} {
-		if n, since := p.indispensable(m.node, name); n != nil {
-			loss := map[fleet.ComponentName]string{fleet.Etcd: "etcd would lose its quorum", fleet.APIServer: "no API server would be left"}[name]
-			return p.recovery(since), controlPlaneWait(n.Ref(), fmt.Sprintf("%s, since %s has no ready pod of %s", loss, n.Name, name), "If it stays so, find out why.")
-		}
+	if h, wait := p.loss(m.node); wait != nil {
+		return h, wait
 	}
 	engine := &p.Pending.Engine
 	if p.out.Probe = true; engine.Unready != "" {
@@ -83,6 +80,40 @@ func (p *pass) frail(m *member) (hope, *api.Wait) {
 			controlPlaneWait("apiserver", "the API server is not ready: "+engine.Unready, "If it stays so, look at: kubectl get --raw '/readyz?verbose'")
 	}
 	return moving, nil
+}
+
+// loss says why etcd or the API servers cannot do without a node. A new one that has no components yet takes nothing along.
+func (p *pass) loss(own *node) (hope, *api.Wait) {
+	if own.order != nil && len(p.Fleet.Components(own.Node)) == 0 {
+		return moving, nil
+	}
+	for _, name := range []fleet.ComponentName{fleet.Etcd, fleet.APIServer} {
+		if n, since := p.indispensable(own, name); n != nil {
+			loss := map[fleet.ComponentName]string{fleet.Etcd: "etcd would lose its quorum", fleet.APIServer: "no API server would be left"}[name]
+			return p.recovery(since), controlPlaneWait(n.Ref(), fmt.Sprintf("%s, since %s has no ready pod of %s", loss, n.Name, name), "If it stays so, find out why.")
+		}
+	}
+	return moving, nil
+}
+
+// keepsControlPlane reports whether a drained node must not be removed now, and says so. The provider may be
+// called long after the drain, and a new machine that is given back has become a member of etcd too.
+func (p *pass) keepsControlPlane(s *swap, m *member) bool {
+	if m == nil || !m.node.ControlPlane() || !m.drained() {
+		return false
+	}
+	h, wait := p.loss(m.node)
+	if p.alone(m.node) {
+		h, wait = blocked, controlPlaneWait(m.node.Ref(), "the node has come to have the only API server or the only member of etcd", "Join another control-plane node.")
+	}
+	if wait == nil {
+		return false
+	}
+	if s.await(h, wait); h == blocked {
+		s.stick(wait)
+		m.await(h, wait)
+	}
+	return true
 }
 
 func (n *node) failing() bool { return !n.Ready || (n.claim != nil && n.claim.Quarantined) }

@@ -109,3 +109,51 @@ func TestANodeThatIsAloneForAWhileIsNoFailure(t *testing.T) {
 	}
 	w.requirePool("22")
 }
+
+func TestTheQuorumIsWeighedUntilTheProviderIsCalled(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.masters("n00", "n01", "n02")
+	w.annotateNode("n00", api.AnnotationWeight, "1")
+	w.addReplacement(0, byCommand)
+	w.until("the node is drained", func() bool { c := w.fleet.Node("n00").Claim; return c != nil && c.Phase == api.UpgradeRemoving })
+	w.crash()
+	w.etcdReady("n02", false)
+	w.requireKept("n00")
+	w.requireWait("n00", api.ReasonControlPlane)
+	w.etcdReady("n02", true)
+	w.until("it is removed", func() bool { return w.fleet.Node("n00") == nil })
+}
+
+// replaceMasters begins a replacement with surge, and returns the first new node as soon as it has joined the control plane.
+func (w *world) replaceMasters() (added string) {
+	w.addReplacement(1, byCommand)
+	w.cloud.shape = func(n *fleet.Node) {
+		added, n.Labels[controlPlaneLabel] = n.Name, ""
+		w.startComponents(n.Name, oldKubernetes)
+	}
+	w.until("a new member has joined", func() bool { return added != "" })
+	return added
+}
+
+func TestANewMemberIsGivenBackOnlyWhileTheOthersHaveAQuorum(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	w.masters("n00", "n01")
+	added := w.replaceMasters()
+	w.etcdReady("n01", false)
+	w.annotate(api.AnnotationAborted, w.fleet.Rollouts["pool"].TargetRevision)
+	if w.requireKept(added); w.status().Phase != api.RolloutBlocked || !waitsFor(w.fleet.Rollouts["pool"], api.ReasonControlPlane) {
+		t.Error(rolloutText{w.fleet.Rollouts["pool"].NodeRollout})
+	}
+	w.etcdReady("n01", true)
+	w.untilSettled(api.RolloutAborted)
+	w.requirePool("11")
+}
+
+func TestTheLastControlPlaneNodeIsNotGivenBack(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.masters("n00")
+	added := w.replaceMasters()
+	delete(w.machines, "n00")
+	w.removeNode("n00")
+	w.requireKept(added)
+}

@@ -99,6 +99,7 @@ func (p *pass) dispose(e errand, m *member) bool {
 	case (m != nil && !m.drained()) || !p.due(e):
 	case m == nil:
 		e.call()
+	case p.keepsControlPlane(s, m):
 	default:
 		wait, recount := p.Confirm(s.pool.Rollout, m.node.Node, m.node.Claim)
 		switch {

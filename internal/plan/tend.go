@@ -33,7 +33,10 @@ func (p *pass) watchSwap(s *swap) {
 		if o.wanted() && !o.State.Settled() && (!s.ended() || o.State != api.OrderUsable) {
 			p.watchOrder(o)
 		}
+		p.keepsControlPlane(s, o.member)
 	}
+	// Other pools must not take a removal that is held up for work that will end.
+	p.keepsControlPlane(s, s.old)
 }
 
 // reprieve gives another chance to the machines that have failed, could not be given back, and are in service after all.
