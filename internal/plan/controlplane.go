@@ -54,7 +54,9 @@ func (p *pass) controlPlaneBusy(m *member) (hope, *api.Wait) {
 	}
 	for _, n := range p.controlPlane() {
 		starting := slices.ContainsFunc(n.members, func(other *member) bool { return other.starting })
-		if n != m.node && (starting || n.underWay() || (n.Claim != nil && !n.Claim.Phase.Ended())) {
+		// The write that ends a turn may yet be lost.
+		stored := p.Fleet.Node(n.Name).Claim
+		if n != m.node && (starting || n.underWay() || (n.Claim != nil && !n.Claim.Phase.Ended()) || (stored != nil && !stored.Phase.Ended())) {
 			return blocked, controlPlaneWait(n.Ref(), "control-plane nodes go one at a time, and it is the turn of "+n.Name, "")
 		}
 	}

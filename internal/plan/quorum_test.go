@@ -9,6 +9,7 @@ import (
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
 )
 
 func byCommand(r *api.NodeRollout) {
@@ -147,6 +148,23 @@ func TestANewMemberIsGivenBackOnlyWhileTheOthersHaveAQuorum(t *testing.T) {
 	w.etcdReady("n01", true)
 	w.untilSettled(api.RolloutAborted)
 	w.requirePool("11")
+}
+
+func TestAControlPlaneNodeKeepsItsTurnUntilTheEndIsStored(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.masters("n00", "n01", "n02")
+	w.deploy(service{name: "db", replicas: 1, on: []string{"n00"}, allows: noBudget, stop: time.Hour})
+	w.annotateNode("n00", api.AnnotationWeight, "1")
+	w.addRollout("pool", 3, nil)
+	w.cordonedAt("n00")
+	w.elapse(time.Minute)
+	// The write that would end the drain gets no answer.
+	n := w.fleet.Node("n00")
+	ended := *n.Claim
+	ended.Phase = api.UpgradeCancelled
+	w.pending.Writes[fleet.Named(fleet.NodeKind, n.Name)] = fleet.Write{InFlight: true, Node: n.Wearing(lifecycle.Wear(n.Face, ended))}
+	w.elapse(time.Minute)
+	w.requireCordoned("n00")
 }
 
 func TestTheLastControlPlaneNodeIsNotGivenBack(t *testing.T) {
