@@ -35,6 +35,15 @@ func (p *pass) passUnderWay() string {
 			}
 		}
 	}
+	// A rollout that is deleted by force leaves its step running.
+	for key, run := range p.Pending.Runs {
+		if key.Step != api.StepControlPlane || run.Running == "" {
+			continue
+		}
+		if i := slices.IndexFunc(p.controlPlane(), func(n *node) bool { return n.UID == key.Node }); i >= 0 {
+			return p.controlPlane()[i].Name
+		}
+	}
 	return ""
 }
 

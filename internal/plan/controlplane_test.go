@@ -234,3 +234,14 @@ func TestANewEngineAsksTheHostAboutAPassBeforeItStartsOne(t *testing.T) {
 	}
 	w.untilPhase("pool", api.RolloutComplete)
 }
+
+func TestAPassOutlastsARolloutThatIsDeletedByForce(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.masters("n00", "n01", "n02")
+	w.addRollout("pool", 1, kubeadm)
+	w.until("a pass runs", func() bool { return len(w.passes) > 0 })
+	w.annotateNode("n02", api.AnnotationWeight, "1")
+	// The world judges an overlap.
+	w.addRollout("pool", 1, kubeadm)
+	w.untilPhase("pool", api.RolloutComplete)
+}
