@@ -346,3 +346,16 @@ func TestACanaryWhoseRecordIsMadeAnewStillSoaks(t *testing.T) {
 	w.requireReboots(0, 30*time.Minute)
 	w.requireReboots(2, time.Hour)
 }
+
+func TestAnOverdueDrainMakesNoWayForAControlPlaneNodeThatCannotGo(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.masters("n01")
+	w.unready, w.machines["n02"].version = w.now, "2"
+	w.deploy(service{name: "db", replicas: 1, on: []string{"n00"}})
+	w.addRollout("pool", 1, func(r *api.NodeRollout) { r.Spec.Drain.Timeout = lasting(time.Minute) })
+	if w.elapse(10 * time.Minute); len(w.cordoned) != 1 {
+		t.Errorf("cordoned %v", w.cordoned)
+	}
+	w.unready = never
+	w.until("it makes way", func() bool { return w.machines["n01"].version == "2" })
+}

@@ -103,6 +103,6 @@ func (p *pass) clogsStage(m *member) bool {
 	then := newSlots(m.node)
 	return slices.ContainsFunc(pl.members, func(other *member) bool {
 		waits := other.hope == blocked && other.wait != nil && other.wait.Reason == api.ReasonLaterStage
-		return waits && !p.timedOut(other) && then.full(other, 0) == nil && p.couldDrain(other)
+		return waits && !p.timedOut(other) && then.full(other, 0) == nil && p.couldDrain(other, m)
 	})
 }

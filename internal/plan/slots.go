@@ -198,13 +198,21 @@ func (p *pass) wanted(m *member) bool {
 	}
 	now, then := newSlots(nil), newSlots(m.node)
 	return p.clogsStage(m) || slices.ContainsFunc(m.pool.queue, func(other *member) bool {
-		return other.staged && !other.awaitsMachine() && now.full(other, 0) != nil && then.full(other, 0) == nil && other.rank < rankTimedOut && p.couldDrain(other)
+		return other.staged && !other.awaitsMachine() && now.full(other, 0) != nil && then.full(other, 0) == nil && other.rank < rankTimedOut && p.couldDrain(other, m)
 	})
 }
 
-// couldDrain reports whether a member of the queue is not deferred, and its pods would let it start.
-func (p *pass) couldDrain(m *member) bool {
-	if m.deferral.wait != nil {
+// couldDrain reports whether a member of the queue is not deferred, and the control plane and its pods would let it start in another's place.
+func (p *pass) couldDrain(m, yielding *member) bool {
+	against := p.controlPlaneBusy
+	if m.node.ControlPlane() && yielding.node.ControlPlane() {
+		// The turn would be free.
+		against = p.frail
+	}
+	if _, wait := against(m); wait != nil || m.deferral.wait != nil {
+		return false
+	}
+	if _, wait := p.aheadOfServer(m); wait != nil {
 		return false
 	}
 	_, trial, _, wait := p.admit(m)
