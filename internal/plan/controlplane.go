@@ -63,6 +63,19 @@ func (p *pass) controlPlaneBusy(m *member) (hope, *api.Wait) {
 	return p.frail(m)
 }
 
+// givesTurnUp says why the drain of a control-plane node ends. It would wait for one that is kept after a failure, whose retry would wait for the turn.
+func (p *pass) givesTurnUp(m *member) *api.Wait {
+	if c := m.node.Claim; !m.node.ControlPlane() || c.Phase != api.UpgradeDraining || c.Purpose != "" || c.Quarantined {
+		return nil
+	}
+	for _, n := range p.controlPlane() {
+		if n != m.node && n.order == nil && n.claim != nil && n.claim.Quarantined {
+			return controlPlaneWait(n.Ref(), "the control-plane node "+n.Name+" is kept after a failure, and goes first", "")
+		}
+	}
+	return nil
+}
+
 // frail says why the control plane cannot do without a member's node. One that is not Ready may still run its etcd.
 func (p *pass) frail(m *member) (hope, *api.Wait) {
 	// Two nodes that are lost must not keep each other from being replaced.

@@ -175,3 +175,26 @@ func TestTheLastControlPlaneNodeIsNotGivenBack(t *testing.T) {
 	w.removeNode("n00")
 	w.requireKept(added)
 }
+
+func TestADrainGivesItsTurnToAControlPlaneNodeThatIsKept(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.masters("n00", "n01", "n02")
+	w.label("n00", "pool", "first")
+	w.label("n01", "pool", "second")
+	w.deploy(service{name: "db", replicas: 1, on: []string{"n01"}, allows: noBudget, stop: time.Minute})
+	// It is given back once it is usable, and is kept when that does not come in time.
+	m := w.machines["n00"]
+	m.fallsBack, m.booted = true, func(string) { m.sick = []fleet.ComponentName{fleet.APIServer} }
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		r.Spec.NodeSelector.MatchLabels, r.Spec.Verify.Timeout = map[string]string{"pool": "first"}, lasting(30*time.Second)
+	})
+	w.cordonedAt("n00")
+	w.addRollout("second", 1, func(r *api.NodeRollout) { r.Spec.NodeSelector.MatchLabels = map[string]string{"pool": "second"} })
+	w.cordonedAt("n01")
+	w.untilStill(api.RolloutHalted)
+	m.fallsBack, m.booted, m.sick = false, nil, nil
+	w.showComponents("n00")
+	w.annotate(api.AnnotationRetry, "again")
+	w.untilPhase("second", api.RolloutComplete)
+	w.requireVersions("221")
+}
