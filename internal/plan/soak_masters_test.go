@@ -101,12 +101,14 @@ func (w *storm) freeControlPlane(r *fleet.Rollout) {
 		return
 	}
 	masters := slices.DeleteFunc(slices.Clone(w.fleet.Nodes()), func(n *fleet.Node) bool { return !n.ControlPlane() })
-	if len(masters) == 1 && r.UsesProvider() && r.MaxSurge(1) == 0 {
+	if len(masters) == 1 && r.UsesProvider() && r.MaxSurge(1) == 0 && len(w.fleet.Unsettled()) == 0 {
 		w.editSpec(r.Name, func(spec *api.NodeRolloutSpec) { spec.MaxSurge, spec.Replace.KeepName = upTo(1), false })
 	}
-	worker := slices.IndexFunc(w.fleet.Nodes(), func(n *fleet.Node) bool { return !n.ControlPlane() && w.machines[n.Name] != nil })
-	if len(masters) == 1 && masters[0].Claimed() && r.UsesProvider() && waitsFor(r, api.ReasonControlPlane) && worker >= 0 {
-		name := w.fleet.Nodes()[worker].Name
+	if len(masters) == 1 && masters[0].Claimed() && r.UsesProvider() && waitsFor(r, api.ReasonControlPlane) {
+		name := "master" + w.next()
+		w.join(name)
+		w.editNode(name, func(n *fleet.Node) { w.furnish(n); n.Reports.KubeletVersion = newKubernetes })
+		w.machines[name].version = w.target
 		w.log("somebody: %s joins the control plane", name)
 		w.label(name, controlPlaneLabel, "")
 		w.startComponents(name, newKubernetes)

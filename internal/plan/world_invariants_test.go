@@ -87,6 +87,9 @@ func (w *world) judgePatch(s *sight, before, after *fleet.Node) {
 		w.judgeCanary(s, after)
 		w.judgeTurn(s, after)
 	}
+	if c != nil && c.Phase == api.UpgradeVerifying && c.Applies == 0 && was.Phase.Ended() {
+		w.replaced = append(w.replaced, rebooted{NodeUpgradeSpec: c.NodeUpgradeSpec, at: w.now})
+	}
 	if c != nil && c.Phase == api.UpgradeFailed && was.Phase != c.Phase && c.Purpose == "" {
 		w.noteFailure(c.NodeUpgradeSpec, c.Retry)
 	}

@@ -92,8 +92,11 @@ func (w *world) watchWaves() {
 			w.abandoned[c.NodeUpgradeSpec] = true
 		}
 	}
-	// A rollback ends the round.
-	w.waves = slices.DeleteFunc(w.waves, func(v *wave) bool { r := w.fleet.Rollouts[v.rollout.Name]; return r == nil || r.Rollback() != "" })
+	// A rollback ends the round, and so may an abort.
+	w.waves = slices.DeleteFunc(w.waves, func(v *wave) bool {
+		r := w.fleet.Rollouts[v.rollout.Name]
+		return r == nil || r.Rollback() != "" || r.Aborted()
+	})
 	for _, v := range w.waves {
 		r := w.fleet.Rollouts[v.rollout.Name]
 		for _, name := range v.rollout.Spec.Stages[0].Nodes {

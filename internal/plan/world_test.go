@@ -101,7 +101,7 @@ type world struct {
 	failures []failure
 	forgiven map[api.NodeUpgradeSpec]bool
 	bound    map[types.UID]time.Time
-	// reboots are those on demand, and replaced the new machines in their place.
+	// reboots are those on demand, and replaced what has taken their place: a new machine, or a kept node that is verified again.
 	// abandoned holds the attempts that an abort has met after their restart.
 	reboots, replaced []rebooted
 	abandoned         map[api.NodeUpgradeSpec]bool
