@@ -324,3 +324,23 @@ func TestASilentNodeLeavesNoWayPastTheCanary(t *testing.T) {
 	w.patch("n01", "n02")
 	w.requireReboots(0, 20*time.Minute)
 }
+
+func TestARebootThatFailedCountsTowardsTheThreeOfADay(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	m := w.machines["n00"]
+	w.addRollout("pool", 1, rebooting)
+	w.requireReboots(1, time.Hour)
+	w.patch()
+	w.requireReboots(1, time.Hour)
+
+	m.stubborn = true
+	w.patch()
+	w.requireReboots(1, time.Hour)
+	m.stubborn, m.pending, m.request = false, false, m.request+1
+	w.untilStill(api.RolloutComplete)
+	w.requireReboots(0, time.Hour)
+
+	w.patch()
+	w.requireReboots(0, 12*time.Hour)
+	w.requireReboots(1, 12*time.Hour)
+}

@@ -217,8 +217,15 @@ func (m *member) rival() *api.Wait {
 const recurrence = 24 * time.Hour
 
 func (p *pass) countsAsDrift(pl *pool, u *api.NodeUpgrade) bool {
-	return u.Status.Phase == api.UpgradeSucceeded && u.Spec.Rollback == "" && pl.counts(u.Spec.Revision, u.Status.Retry) &&
-		(!pl.Recurs() || !p.Clock.Reached(fleet.EnteredAt(u, api.UpgradeSucceeded).Add(recurrence)))
+	phase := u.Status.Phase
+	if !phase.Ended() || u.Spec.Rollback != "" || !pl.counts(u.Spec.Revision, u.Status.Retry) {
+		return false
+	}
+	if !pl.Recurs() {
+		return phase == api.UpgradeSucceeded
+	}
+	// A failure is forgotten when its round closes, but its reboot has happened.
+	return (phase == api.UpgradeSucceeded || !drainedAt(u).IsZero()) && !p.Clock.Reached(fleet.EnteredAt(u, phase).Add(recurrence))
 }
 
 // drifting caps the restarts of a node that something keeps changing back.
