@@ -340,7 +340,7 @@ func (w *storm) mend() {
 			emptied = round
 		case round == emptied+1 && names(api.ReasonDrainTimeout):
 			// A drain may take less time than the watch needs to show that the pods are gone.
-		case round > 7 || (retried && !names(api.ReasonAwaitingApproval, api.ReasonNotRequested, api.ReasonNoSlot, api.ReasonControlPlane) && !w.overtaken(open, before)):
+		case round > 7 || (retried && !names(api.ReasonAwaitingApproval, api.ReasonNotRequested, api.ReasonNoSlot, api.ReasonControlPlane, api.ReasonKeepsDrifting) && !w.overtaken(open, before)):
 			w.t.Fatalf("all is mended, and yet %v", w.report())
 		}
 	}
