@@ -74,7 +74,9 @@ func (p *pass) assess(m *member) {
 	drift, told := p.drift(m)
 	failure := m.failedInPlace()
 	sign := cmp.Or(fleet.Obsolete(n.Node, pl.Spec.Target, p.Clock), drift)
-	if sign == "" && failure != nil && (m.claim() != nil || m.standing != fleet.AtTarget) {
+	// Somebody may have mended it since. The version step gets one try, since the host may be lost.
+	unasked := m.standing == fleet.Unread && m.reading.Due() && m.swap() == nil
+	if sign == "" && failure != nil && (m.claim() != nil || (m.standing != fleet.AtTarget && !unasked)) {
 		sign = "its upgrade in place failed: " + failure.Message
 	}
 	switch {

@@ -63,3 +63,22 @@ func TestAFailedUpgradesTaintIsNotCarried(t *testing.T) {
 		})
 	}
 }
+
+func TestANodeThatHasFailedInPlaceIsReadBeforeItIsReplaced(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	m := w.machines["n00"]
+	m.stageExit = api.ExitNotInPlace
+	w.addReplacement(1, withStrategy(api.StrategyInPlaceOrReplace))
+	w.until("a machine is ordered", func() bool { return len(w.cloud.made) == 1 })
+	w.annotate(api.AnnotationAborted, w.fleet.Rollouts["pool"].TargetRevision)
+	w.untilSettled(api.RolloutAborted)
+
+	m.version = "2"
+	w.boot(w.fleet.Node("n00"), m, api.Facts{})
+	w.elapse(time.Minute)
+	w.editRollout("pool", func(r *api.NodeRollout) { delete(r.Annotations, api.AnnotationAborted) })
+	w.untilSettled(api.RolloutComplete)
+	if len(w.cloud.made) != 1 || w.fleet.Node("n00") == nil {
+		t.Errorf("%d machines were made, and %v removed, for a node that somebody has upgraded", len(w.cloud.made), w.cloud.deleted)
+	}
+}
