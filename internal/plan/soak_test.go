@@ -291,8 +291,8 @@ func (w *storm) report() (all []rolloutText) {
 func (w *storm) requireUpToDate(r *fleet.Rollout) {
 	for _, n := range w.fleet.Nodes() {
 		m, want := w.machines[n.Name], r.Want
-		if r.Aborted() {
-			// It runs no step, and so hears of no further request.
+		if r.Aborted() || (atWork(n) && n.Claim.RolloutUID != r.UID) {
+			// It runs no step there, and so hears of no further request.
 			want.RebootRequired = ""
 		}
 		if r.Selects(n) && (m == nil || m.needs(want) || (want.KubeletVersion != "" && n.Reports.KubeletVersion != want.KubeletVersion) ||

@@ -250,11 +250,14 @@ func (w *world) judgeOutdated(s *sight, spec api.NodeUpgradeSpec) {
 
 func (w *world) judgeRemoval(s *sight, r lifecycle.Removal, p *fleet.Pod) {
 	n := w.fleet.Node(p.Node)
+	forces := func() bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(s.rollouts)), func(r *fleet.Rollout) bool {
+			return r.Drain.OnTimeout == api.TimeoutForce && (n.Claim == nil || (n.Claim.RolloutUID == r.UID && w.now.Sub(n.Claim.Started.Time) >= r.DrainTimeout))
+		})
+	}
 	if r.Removal != fleet.Evict {
 		w.note(forcedPod)
-		if !slices.ContainsFunc(slices.Collect(maps.Values(s.rollouts)), func(r *fleet.Rollout) bool {
-			return r.Drain.OnTimeout == api.TimeoutForce && (n.Claim == nil || (n.Claim.RolloutUID == r.UID && w.now.Sub(n.Claim.Started.Time) >= r.DrainTimeout))
-		}) {
+		if !forces() {
 			w.broke(3, "%s is deleted past its budget", p.Ref())
 		}
 		return
@@ -262,6 +265,10 @@ func (w *world) judgeRemoval(s *sight, r lifecycle.Removal, p *fleet.Pod) {
 	if m := w.machines[p.Node]; n != nil && n.Claim != nil && m != nil && !m.lostPod.Equal(n.Claim.Started.Time) {
 		m.lostPod = n.Claim.Started.Time
 		w.judgeSuccessor(s, n)
+	}
+	// A slow eviction may land when Force would have deleted the pod, as it has the siblings.
+	if n != nil && n.Claim != nil && forces() {
+		return
 	}
 	// Replicas that have no other node to go to are down together, where no budget forbids it.
 	if service := w.serviceOf(p); !w.harmed && service.replicas > 1 && p.Ready && w.ready(service) == 1 && (service.allows != noBudget || !slices.Contains([]string{"", p.Node}, w.bestNode(p))) {
