@@ -2,7 +2,6 @@ package placement
 
 import (
 	"cmp"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -12,58 +11,41 @@ import (
 // bytesPerMilliCPU weighs memory against CPU as a general-purpose machine has them: 4 GiB a core.
 const bytesPerMilliCPU = 4 << 30 / 1000
 
-// demand is what a pod's successor asks of a node, apart from where other pods are.
+// demand is what a pod's successor asks of a node, and where the model has put it.
 type demand struct {
 	pod *fleet.Pod
-	// position is the pod's index in the caller's list.
-	position int
-
-	requests []request
-	size
-	selector        *nodeTest
-	ties            []tie
-	tolerances      []tolerance
-	toleratesCordon bool
-	spreadRules     []spreadRule
+	*appetite
+	ties        []tie
+	spreadRules []spreadRule
 	// constraints counts the kinds of rule that narrow the pod's choice.
 	constraints int
 	// doubt says why the model may not be the whole truth about the pod.
 	doubt string
+
+	// position is the pod's index in the list of the caller that last lifted it.
+	position int
+	// at overrides the pod's own node, if moved is set.
+	at    spot
+	moved bool
 }
 
-func (m *Model) demandOf(p *fleet.Pod, position int) *demand {
-	ties, volumeDoubt := m.tiesOf(p)
-	d := &demand{
-		pod:             p,
-		position:        position,
-		requests:        m.requestsOf(p),
-		selector:        m.selectorOf(p),
-		ties:            ties,
-		tolerances:      m.tolerancesOf(p),
-		toleratesCordon: p.ToleratesCordon(),
-		spreadRules:     m.spreadRulesOf(p),
-		doubt:           cmp.Or(doubtAbout(p), volumeDoubt),
+// demandOf returns the same demand whenever it is given the same pod.
+func (m *Model) demandOf(p *fleet.Pod) *demand {
+	if d := m.demands[p]; d != nil {
+		return d
 	}
-	devices := false
-	for _, r := range d.requests {
-		switch r.resource {
-		case cpu:
-			d.cpu = r.amount
-		case memory:
-			d.memory = r.amount
-		default:
-			// Few nodes tend to have an extended resource.
-			devices = devices || strings.Contains(string(m.resources[r.resource]), "/")
-		}
-	}
+	d := &demand{pod: p, appetite: m.appetiteOf(p), spreadRules: m.spreadRulesOf(p)}
+	d.ties, d.doubt = m.tiesOf(p)
+	d.doubt = cmp.Or(d.ownDoubt(), d.doubt)
 	for _, narrows := range [...]bool{
-		d.selector != nil, len(ties) > 0, len(p.Needs.HostPorts) > 0, devices,
+		d.selector != nil, len(d.ties) > 0, len(p.Needs.HostPorts) > 0, d.devices,
 		len(affinityOf(p)) > 0, len(p.AntiAffinity()) > 0, len(d.spreadRules) > 0,
 	} {
 		if narrows {
 			d.constraints++
 		}
 	}
+	m.demands[p] = d
 	return d
 }
 
@@ -71,15 +53,16 @@ func foreign(p *fleet.Pod) bool {
 	return p.Needs.Scheduler != "" && p.Needs.Scheduler != corev1.DefaultSchedulerName
 }
 
-func doubtAbout(p *fleet.Pod) string {
+func (d *demand) ownDoubt() string {
+	p := d.pod
 	if foreign(p) {
 		return "it uses the scheduler " + fleet.Text(p.Needs.Scheduler, maxNameLength)
 	}
 	if p.Needs.DeviceClaims {
 		return "it claims devices"
 	}
-	if operator := unmodelledOperator(p); operator != "" {
-		return "it has a toleration with the operator " + fleet.Text(string(operator), maxNameLength)
+	if d.unmodelled != "" {
+		return "it has a toleration with the operator " + fleet.Text(string(d.unmodelled), maxNameLength)
 	}
 	return ""
 }

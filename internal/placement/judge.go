@@ -7,7 +7,7 @@ func (m *Model) judgePlaced(d *demand) Result {
 	if d.doubt != "" {
 		return Result{Verdict: Unknown, Detail: d.doubt}
 	}
-	return Result{Verdict: Fits, Node: m.moved[d.pod].node.Name}
+	return Result{Verdict: Fits, Node: d.at.node.Name}
 }
 
 // judgeLeft writes the verdicts on the pods that found no node, and lets them wait.
@@ -24,7 +24,7 @@ func (m *Model) judgeLeft(left []*demand, drained *node, results []Result) {
 			check, bound := m.bound(d, drained)
 			if bound {
 				results[d.position] = Result{Verdict: Bound, Detail: m.explain(drained, check)}
-				m.move(d.pod, spot{drained, waiting})
+				m.move(d, spot{drained, waiting})
 				found = true
 			}
 			return bound

@@ -22,17 +22,17 @@ type Model struct {
 	// taintSets holds each distinct list of taints once.
 	taintSets [][]corev1.Taint
 
-	// moved says where successors are. It overrides the pods' own nodes.
-	moved map[*fleet.Pod]spot
+	// demands holds those of the pods that have been lifted, and so says where successors are.
+	demands map[*fleet.Pod]*demand
 	// strangers are pods that the caller brought and the fleet does not hold.
 	strangers []*fleet.Pod
-	// journal holds the inverse of every change.
-	journal []func()
+	journal   []change
 	// releases counts the times that a node has opened again, or an open one has got room back.
 	releases int
 
 	// The rest is filled on demand.
 	resources  []corev1.ResourceName
+	appetites  map[taste]*appetite
 	nodeTests  map[string]*nodeTest
 	topologies map[string]*topology
 	selections map[selection][]neighbour
@@ -50,7 +50,8 @@ func New(f *fleet.Fleet, closed func(*fleet.Node) bool, spare ...*fleet.Node) *M
 		fleet:      f,
 		nodes:      make([]node, len(nodes)),
 		byName:     make(map[string]*node, len(nodes)),
-		moved:      map[*fleet.Pod]spot{},
+		demands:    map[*fleet.Pod]*demand{},
+		appetites:  map[taste]*appetite{},
 		nodeTests:  map[string]*nodeTest{},
 		topologies: map[string]*topology{},
 		selections: map[selection][]neighbour{},
@@ -80,7 +81,7 @@ func (m *Model) Furnish(spare, like *fleet.Node) {
 			// The controller has replaced the template's node affinity with the name of the pod's node.
 			twin.Needs.Affinity = &corev1.Affinity{PodAffinity: a.PodAffinity, PodAntiAffinity: a.PodAntiAffinity}
 		}
-		if !m.demandOf(&twin, 0).unsuited(n).blocks() {
+		if !m.demandOf(&twin).unsuited(n).blocks() {
 			m.strangers, n.listeners = append(m.strangers, &twin), append(n.listeners, &twin)
 		}
 	}
@@ -106,8 +107,9 @@ func (m *Model) lift(pods []*fleet.Pod) []*demand {
 		if own := m.byName[p.Node]; own != nil {
 			own.left = true
 		}
-		m.move(p, spot{})
-		demands[i] = m.demandOf(p, i)
+		d := m.demandOf(p)
+		m.move(d, spot{})
+		d.position, demands[i] = i, d
 	}
 	return demands
 }
@@ -123,7 +125,7 @@ func (m *Model) adopt(p *fleet.Pod) *fleet.Pod {
 	}
 	if !slices.Contains(m.strangers, p) {
 		m.strangers = append(m.strangers, p)
-		m.journal = append(m.journal, func() { m.strangers = m.strangers[:len(m.strangers)-1] })
+		m.journal = append(m.journal, change{undo: func() { m.strangers = m.strangers[:len(m.strangers)-1] }})
 	}
 	return p
 }

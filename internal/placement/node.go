@@ -45,8 +45,8 @@ type spot struct {
 }
 
 func (m *Model) spotOf(p *fleet.Pod) spot {
-	if s, ok := m.moved[p]; ok {
-		return s
+	if d := m.demands[p]; d != nil && d.moved {
+		return d.at
 	}
 	return m.homeOf(p)
 }
@@ -62,41 +62,46 @@ func (m *Model) homeOf(p *fleet.Pod) spot {
 	return spot{m.byName[p.Node], staying}
 }
 
-// move puts a pod's successor on a spot. The pod itself keeps its resources and
-// ports until it is really gone, but no longer counts for affinity or spread.
-func (m *Model) move(p *fleet.Pod, to spot) {
-	from, moved := m.moved[p]
-	m.leave(p, from)
-	m.enter(p, to)
-	m.journal = append(m.journal, func() {
-		m.leave(p, to)
-		if moved {
-			m.enter(p, from)
-		}
-	})
+// change is an entry of the journal: the move of a successor, or else the inverse of something rarer.
+type change struct {
+	successor *demand
+	from      spot
+	moved     bool
+	undo      func()
 }
 
-func (m *Model) enter(p *fleet.Pod, s spot) {
-	m.moved[p] = s
-	switch {
-	case s.node == nil:
-	case s.presence == waiting:
-		s.node.waiters = append(s.node.waiters, p)
-	default:
-		s.node.guests = append(s.node.guests, p)
-		m.charge(s.node, p, 1)
+// move puts a pod's successor on a spot. The pod itself keeps its resources and
+// ports until it is really gone, but no longer counts for affinity or spread.
+func (m *Model) move(d *demand, to spot) {
+	m.journal = append(m.journal, change{successor: d, from: d.at, moved: d.moved})
+	m.put(d, to, true)
+}
+
+func (m *Model) revert(c change) {
+	if c.undo != nil {
+		c.undo()
+	} else {
+		m.put(c.successor, c.from, c.moved)
 	}
 }
 
-func (m *Model) leave(p *fleet.Pod, s spot) {
-	delete(m.moved, p)
-	same := func(other *fleet.Pod) bool { return other == p }
-	switch {
-	case s.node == nil:
-	case s.presence == waiting:
-		s.node.waiters = slices.DeleteFunc(s.node.waiters, same)
+func (m *Model) put(d *demand, to spot, moved bool) {
+	same := func(other *fleet.Pod) bool { return other == d.pod }
+	switch n := d.at.node; {
+	case n == nil:
+	case d.at.presence == waiting:
+		n.waiters = slices.DeleteFunc(n.waiters, same)
 	default:
-		s.node.guests = slices.DeleteFunc(s.node.guests, same)
-		m.charge(s.node, p, -1)
+		n.guests = slices.DeleteFunc(n.guests, same)
+		m.charge(n, d, -1)
+	}
+	d.at, d.moved = to, moved
+	switch n := to.node; {
+	case n == nil:
+	case to.presence == waiting:
+		n.waiters = append(n.waiters, d.pod)
+	default:
+		n.guests = append(n.guests, d.pod)
+		m.charge(n, d, 1)
 	}
 }

@@ -26,7 +26,7 @@ func (m *Model) placeAll(demands []*demand) (placed, left []*demand) {
 func (m *Model) place(d *demand) bool {
 	n := m.newSearch(d, now, nil).best()
 	if n != nil {
-		m.move(d.pod, spot{n, staying})
+		m.move(d, spot{n, staying})
 	}
 	return n != nil
 }
@@ -39,7 +39,7 @@ func (m *Model) outlast(d *demand, old *node) bool {
 	}
 	n := m.newSearch(d, afterwards, old).best()
 	if n != nil {
-		m.move(d.pod, spot{n, staying})
+		m.move(d, spot{n, staying})
 	}
 	return n != nil
 }
@@ -47,7 +47,7 @@ func (m *Model) outlast(d *demand, old *node) bool {
 // await lets a pod wait for a node: to come back, or to go.
 func (m *Model) await(d *demand, n *node) {
 	if !m.outlast(d, n) {
-		m.move(d.pod, spot{n, waiting})
+		m.move(d, spot{n, waiting})
 	}
 }
 

@@ -70,10 +70,10 @@ func (m *Model) selected(namespace string, s *metav1.LabelSelector) iter.Seq2[*f
 	}
 	found, known := m.selections[selection{namespace, s}]
 	if !known {
-		candidates := m.candidates(namespace, s)
+		candidates, sure := m.candidates(namespace, s), asksOneLabel(s)
 		found = make([]neighbour, 0, min(len(candidates), 512))
 		for _, p := range candidates {
-			if matches(p) {
+			if sure || matches(p) {
 				found = append(found, neighbour{p, m.homeOf(p)})
 			}
 		}
@@ -97,6 +97,12 @@ func (m *Model) selected(namespace string, s *metav1.LabelSelector) iter.Seq2[*f
 	}
 }
 
+// asksOneLabel reports whether a selector selects all of its candidates.
+func asksOneLabel(s *metav1.LabelSelector) bool {
+	key, _ := fleet.RequiredLabel(s)
+	return key != "" && len(s.MatchLabels)+len(s.MatchExpressions) == 1
+}
+
 // candidates returns, once each, the fleet's pods that a selector may select and some more.
 func (m *Model) candidates(namespace string, s *metav1.LabelSelector) (pods []*fleet.Pod) {
 	if namespace == fleet.AnyNamespace {
@@ -112,6 +118,9 @@ func (m *Model) candidatesIn(namespace string, s *metav1.LabelSelector) (pods []
 	key, values := fleet.RequiredLabel(s)
 	if key == "" {
 		return m.fleet.PodsIn(namespace)
+	}
+	if len(values) == 1 {
+		return m.fleet.PodsLabelled(namespace, key, values[0])
 	}
 	for _, value := range values {
 		pods = append(pods, m.fleet.PodsLabelled(namespace, key, value)...)

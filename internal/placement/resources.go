@@ -16,7 +16,14 @@ const (
 )
 
 // stock is a node's amount of one resource. An overcommitted node has less than none free.
-type stock struct{ free, total int64 }
+type stock struct {
+	free int64
+	// perMille is the thousandths of the total that one unit is, as a fixed-point number. It spares each search hundreds of divisions.
+	perMille int64
+}
+
+// fraction is the number of perMille's binary places.
+const fraction = 52
 
 // request is a positive amount of the resource with this index.
 type request struct {
@@ -41,7 +48,7 @@ func (m *Model) requestsOf(p *fleet.Pod) []request {
 	return requests
 }
 
-// takeStock adds resources to those that the model counts.
+// takeStock adds resources to those that the model counts. No successor that has a place asks for them.
 func (m *Model) takeStock(names ...corev1.ResourceName) {
 	first := len(m.resources)
 	for _, name := range names {
@@ -52,27 +59,23 @@ func (m *Model) takeStock(names ...corev1.ResourceName) {
 		taken := m.fleet.LoadOf(n.Name).Requests
 		for r, name := range names {
 			total := n.Allocatable[name]
-			free := total - taken[name]
-			for _, p := range n.guests {
-				free -= p.Needs.Requests[name]
-			}
-			m.stock[first+r][i] = stock{free, total}
+			m.stock[first+r][i] = stock{total - taken[name], (1000<<fraction-1)/max(total, 1) + 1}
 		}
 	}
 }
 
-func (m *Model) charge(n *node, p *fleet.Pod, times int64) {
+func (m *Model) charge(n *node, d *demand, times int64) {
 	if times < 0 && !n.closed {
 		m.releases++
 	}
-	for r, name := range m.resources {
-		m.stock[r][n.index].free -= times * p.Needs.Requests[name]
+	for _, r := range d.requests {
+		m.stock[r.resource][n.index].free -= times * r.amount
 	}
 }
 
-// lacking returns the first resource of which the node with an index has too little, or -1.
-func (m *Model) lacking(node int, d *demand) int {
-	for _, r := range d.requests {
+// lacking returns the first requested resource of which the node with an index has too little, or -1.
+func (m *Model) lacking(node int, requests []request) int {
+	for _, r := range requests {
 		if r.amount > m.stock[r.resource][node].free {
 			return r.resource
 		}
@@ -82,23 +85,17 @@ func (m *Model) lacking(node int, d *demand) int {
 
 // holds reports whether the node with an index is open, and has the CPU and memory for a pod.
 func (m *Model) holds(node int, s size) bool {
-	return s.cpu <= max(m.stock[cpu][node].free, 0) && s.memory <= max(m.stock[memory][node].free, 0) && !m.nodes[node].closed
+	return m.stock[cpu][node].meets(s.cpu) && m.stock[memory][node].meets(s.memory) && !m.nodes[node].closed
 }
+
+func (s stock) meets(request int64) bool { return request <= max(s.free, 0) }
 
 // largeEnough reports whether the node would hold the pod if it were empty.
 func (m *Model) largeEnough(n *node, d *demand) bool {
 	return !slices.ContainsFunc(d.requests, func(r request) bool { return r.amount > n.Allocatable[m.resources[r.resource]] })
 }
 
-// spare is the scheduler's "least allocated" score, in thousandths for each of
-// CPU and memory. Integers keep it the same on every architecture.
-func (m *Model) spare(node int, d *demand) int64 {
-	return m.stock[cpu][node].shareLeft(d.cpu) + m.stock[memory][node].shareLeft(d.memory)
-}
-
+// shareLeft is the scheduler's "least allocated" score for one resource, in thousandths. Integers keep it the same on every architecture.
 func (s stock) shareLeft(request int64) int64 {
-	if s.free <= request {
-		return 0
-	}
-	return (s.free - request) * 1000 / s.total
+	return max(s.free-request, 0) * s.perMille >> fraction
 }

@@ -9,5 +9,5 @@ func (m *Model) Schedule(p *fleet.Pod) string {
 	if p.Needs.Gated || !m.place(d) {
 		return ""
 	}
-	return m.moved[d.pod].node.Name
+	return d.at.node.Name
 }

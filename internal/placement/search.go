@@ -1,7 +1,5 @@
 package placement
 
-import "slices"
-
 // horizon is the state of the cluster that a search assumes.
 type horizon uint8
 
@@ -68,7 +66,7 @@ func (s *search) check(n *node) obstacle {
 	if o := s.conflict(n); o.blocks() {
 		return o
 	}
-	if r := s.model.lacking(n.index, s.demand); r >= 0 {
+	if r := s.model.lacking(n.index, s.requests); r >= 0 {
 		return obstacle{byResource, string(s.model.resources[r])}
 	}
 	return obstacle{}
@@ -95,8 +93,7 @@ func (s *search) conflict(n *node) obstacle {
 // best returns the node that the scheduler would roughly choose, or nil: the
 // least allocated of those with the fewest untolerated PreferNoSchedule taints.
 func (s *search) best() *node {
-	for dislikes, more := 0, true; more; dislikes++ {
-		more = slices.ContainsFunc(s.tolerances, func(t tolerance) bool { return t.dislikes > dislikes })
+	for dislikes := range s.mostDislikes + 1 {
 		if n := s.bestOf(s.model.shortlistFor(s.demand, dislikes)); n != nil {
 			return n
 		}
@@ -106,18 +103,19 @@ func (s *search) best() *node {
 
 // bestOf makes those of check's tests that a shortlist has not, the cheapest first.
 func (s *search) bestOf(list *shortlist) (best *node) {
-	m, rivals, mostSpare := s.model, 0, int64(0)
+	m, want, extras := s.model, s.size, s.extras
+	cpus, memories, rivals, mostSpare := m.stock[cpu], m.stock[memory], 0, int64(-1)
 	alone := len(s.attraction.areas)+len(s.repulsion)+len(s.pod.Needs.HostPorts)+len(s.spreads) == 0
-	for i := list.firstWithRoom(s.size); rivals < enoughChoice && (i < len(list.nodes) || list.grow()); i++ {
+	for i := list.firstWithRoom(want); rivals < enoughChoice && (i < len(list.nodes) || list.grow()); i++ {
 		index := int(list.nodes[i])
-		if m.lacking(index, s.demand) >= 0 {
+		if !cpus[index].meets(want.cpu) || !memories[index].meets(want.memory) || m.lacking(index, extras) >= 0 {
 			continue
 		}
 		n := &m.nodes[index]
 		if n.closed || (!alone && s.conflict(n).blocks()) {
 			continue
 		}
-		if spare := m.spare(index, s.demand); best == nil || spare > mostSpare {
+		if spare := cpus[index].shareLeft(want.cpu) + memories[index].shareLeft(want.memory); spare > mostSpare {
 			best, mostSpare = n, spare
 		}
 		rivals++

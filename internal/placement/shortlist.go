@@ -21,6 +21,16 @@ type shortlist struct {
 type size struct{ cpu, memory int64 }
 
 func (m *Model) shortlistFor(d *demand, dislikes int) *shortlist {
+	if len(d.ties)+len(d.spreadRules) > 0 {
+		return m.findShortlist(d, dislikes)
+	}
+	if d.shortlists[dislikes] == nil {
+		d.shortlists[dislikes] = m.findShortlist(d, dislikes)
+	}
+	return d.shortlists[dislikes]
+}
+
+func (m *Model) findShortlist(d *demand, dislikes int) *shortlist {
 	// The key has all that grow reads of a demand.
 	key := make([]byte, 0, 64)
 	for _, t := range d.tolerances {

@@ -46,6 +46,8 @@ func (m *Model) groupTaints() {
 
 // Foresee gives the model's nodes a taint that they are about to get. It must come before any placing.
 func (m *Model) Foresee(taint corev1.Taint, gets func(*fleet.Node) bool) {
+	clear(m.appetites)
+	clear(m.demands)
 	with := map[int]int{}
 	for i := range m.nodes {
 		n := &m.nodes[i]

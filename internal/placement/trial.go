@@ -39,7 +39,7 @@ func (m *Model) Doom(node *fleet.Node) {
 
 func (m *Model) drain(node *fleet.Node, pods []*fleet.Pod, forGood bool) *Trial {
 	t := &Trial{Results: make([]Result, len(pods)), model: m, mark: len(m.journal)}
-	m.journal = append(m.journal, func() { t.model = nil })
+	m.journal = append(m.journal, change{undo: func() { t.model = nil }})
 	demands := m.lift(pods)
 	drained := m.byName[node.Name]
 	if drained != nil {
@@ -66,8 +66,8 @@ func (t *Trial) Undo() {
 	if m == nil {
 		return
 	}
-	for _, undo := range slices.Backward(m.journal[t.mark:]) {
-		undo()
+	for _, c := range slices.Backward(m.journal[t.mark:]) {
+		m.revert(c)
 	}
 	m.journal = m.journal[:t.mark]
 }
@@ -76,7 +76,7 @@ func (t *Trial) Undo() {
 func (m *Model) close(n *node, forGood bool) []Result {
 	closed, doomed := n.closed, n.doomed
 	n.closed, n.doomed = true, forGood
-	m.journal = append(m.journal, func() { n.closed, n.doomed, m.releases = closed, doomed, m.releases+1 })
+	m.journal = append(m.journal, change{undo: func() { n.closed, n.doomed, m.releases = closed, doomed, m.releases+1 }})
 
 	var stranded []Result
 	_, left := m.placeAll(m.lift(slices.Clone(n.guests)))
