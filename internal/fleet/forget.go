@@ -22,10 +22,9 @@ const contestFor = 15 * time.Second
 
 // Forget drops what no decision will ask about again.
 func (p *Pending) Forget(f *Fleet, now time.Time) {
-	exists := make(map[types.UID]bool, len(f.nodes)+len(f.Rollouts))
-	draining := map[types.UID]bool{}
+	nodes, exists, draining := make(map[types.UID]*Node, len(f.nodes)), map[types.UID]bool{}, map[types.UID]bool{}
 	for _, n := range f.nodes {
-		exists[n.UID] = true
+		nodes[n.UID] = n
 		if n.Claim != nil && (n.Claim.Phase == api.UpgradeDraining || n.Claim.Phase == api.UpgradeRemoving) {
 			draining[n.UID] = true
 		}
@@ -37,12 +36,12 @@ func (p *Pending) Forget(f *Fleet, now time.Time) {
 		exists[r.UID] = true
 	}
 	maps.DeleteFunc(p.Writes, func(_ Object, w Write) bool { return !w.InFlight && now.Sub(w.At) > writesFor })
-	maps.DeleteFunc(p.Runs, func(k RunKey, r Run) bool { return r.Running == "" && (!exists[k.Node] || !exists[k.Rollout]) })
+	maps.DeleteFunc(p.Runs, func(k RunKey, r Run) bool { return r.Running == "" && (nodes[k.Node] == nil || !exists[k.Rollout]) })
 	maps.DeleteFunc(p.Calls, func(k CallKey, c Call) bool {
 		return !c.Running && (!exists[k.Rollout] || (k.ID != "" && now.Sub(c.Ended) > writesFor && !f.unsettled(k.ID)))
 	})
 	maps.DeleteFunc(p.Evictions, func(pod types.UID, e Eviction) bool {
-		return !e.InFlight && !draining[e.Node] && (now.Sub(e.At) > writesFor || (e.Node != "" && !f.lagsBehind(pod, e)))
+		return !e.InFlight && !draining[e.Node] && (now.Sub(e.At) > writesFor || (e.Node != "" && !f.lagsBehind(pod, e, nodes[e.Node])))
 	})
 	maps.DeleteFunc(p.Tasks, func(k TaskKey, r TaskRun) bool {
 		return !r.Running && (!exists[k.Rollout] || now.Sub(r.Ended) > tasksFor)
@@ -61,9 +60,8 @@ func (p *Pending) Forget(f *Fleet, now time.Time) {
 
 // lagsBehind reports whether a pod whose eviction was accepted still reads as staying. It must not count as a ready replica
 // just because its drain was given up.
-func (f *Fleet) lagsBehind(pod types.UID, e Eviction) bool {
-	i := slices.IndexFunc(f.nodes, func(n *Node) bool { return n.UID == e.Node })
-	return e.Answer == Accepted && i >= 0 && slices.ContainsFunc(f.PodsOn(f.nodes[i].Name), func(p *Pod) bool { return p.UID == pod && !p.Terminating() })
+func (f *Fleet) lagsBehind(pod types.UID, e Eviction, n *Node) bool {
+	return e.Answer == Accepted && n != nil && slices.ContainsFunc(f.PodsOn(n.Name), func(p *Pod) bool { return p.UID == pod && !p.Terminating() })
 }
 
 // unsettled reports whether the attempt that a request belongs to still has its finalizer.
