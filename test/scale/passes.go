@@ -48,6 +48,9 @@ func stories() []story {
 			{name: "the first", reached: func(sim.Moment) bool { return true }},
 			{name: "the first wave starts", reached: func(m sim.Moment) bool { return starts(m.Decision) > 0 }},
 			{name: "its first evictions", reached: func(m sim.Moment) bool { return len(m.Decision.Removals) > 0 }},
+			{name: "most pods are evicted", reached: func(m sim.Moment) bool {
+				return 10*len(m.Pending.Evictions) >= 9*(podsPerNode-daemonSets)*claims(m.Fleet, api.UpgradeDraining)
+			}},
 		}},
 		{2, 0, []state{{name: "halfway, full slots", reached: full}, {name: "halfway, a freed slot", reached: full, freed: 1}}},
 		{1, 0, []state{{name: "complete", reached: func(m sim.Moment) bool {
