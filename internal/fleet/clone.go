@@ -27,7 +27,8 @@ func (f *Fleet) Clone() *Fleet {
 		clone.loads[node] = load.clone()
 	}
 	for uid, b := range f.broods {
-		clone.broods[uid] = brood{slices.Clone(b.pods), slices.Clone(b.unready), b.terminating, b.finished}
+		b.pods, b.unready = slices.Clone(b.pods), slices.Clone(b.unready)
+		clone.broods[uid] = b
 	}
 	for id, c := range f.covers {
 		clone.covers[id] = Cover{c.Budget, slices.Clone(c.Pods), slices.Clone(c.Unready), slices.Clone(c.Startups)}

@@ -40,6 +40,12 @@ func (f *Fleet) Covers() []Cover { return f.covers }
 // CoverOf returns the place of one of the fleet's budgets.
 func (f *Fleet) CoverOf(b *Budget) CoverID { return f.coverIDs[b.NamespacedName] }
 
+// CoverNamed returns the place of the budget of this name, if there is one.
+func (f *Fleet) CoverNamed(name types.NamespacedName) (CoverID, bool) {
+	id, exists := f.coverIDs[name]
+	return id, exists
+}
+
 // Budget returns the budget of this name, or nil.
 func (f *Fleet) Budget(name types.NamespacedName) *Budget { return f.cover(name).Budget }
 

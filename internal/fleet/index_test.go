@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -35,7 +36,7 @@ func randomPod(r *rand.Rand, name types.NamespacedName) *fleet.Pod {
 		Labels:  oneOf(r, nil, map[string]string{"app": "a"}, map[string]string{"app": "b"}, map[string]string{"app": "a", "tier": "x"}),
 		Owner:   oneOf(r, fleet.Owner{}, fleet.Owner{UID: "set1", Kind: "ReplicaSet"}, fleet.Owner{UID: "set2", Kind: "ReplicaSet"}, fleet.Owner{UID: "daemon", Kind: "DaemonSet"}),
 		Phase:   oneOf(r, corev1.PodRunning, corev1.PodRunning, corev1.PodRunning, corev1.PodPending, corev1.PodFailed),
-		Startup: time.Duration(r.IntN(3)), Needs: fleet.Needs{Requests: fleet.Resources{corev1.ResourceCPU: r.Int64N(100)}},
+		Created: time.Unix(r.Int64N(4), 0), Startup: time.Duration(r.IntN(3)), Needs: fleet.Needs{Requests: fleet.Resources{corev1.ResourceCPU: r.Int64N(100)}},
 	}
 	if rarely() {
 		p.Deadline = time.Unix(1, 0)
@@ -122,6 +123,14 @@ func (f plain) checkPods(t *testing.T) {
 	workload := f.Workloads().Get("parent")
 	same(t, "a workload", workload.Pods, f.where(owned))
 	same(t, "its unready pods", workload.Unready, f.where(func(p *fleet.Pod) bool { return owned(p) && !p.Ready }))
+	var newest time.Time
+	for _, p := range workload.Pods {
+		if p.Created.After(newest) {
+			newest = p.Created
+		}
+	}
+	same(t, "its newest pod", []time.Time{workload.Newest}, []time.Time{newest})
+	same(t, "its terminating pods", []int{workload.Terminating}, []int{len(f.where(func(p *fleet.Pod) bool { return owned(p) && p.Terminating() }))})
 	for _, p := range f.pods {
 		alive := f.where(func(other *fleet.Pod) bool { return other.Owner.UID == p.Owner.UID && !other.Finished() })
 		wanted := len(alive)
@@ -226,5 +235,28 @@ func TestSiblingsShareOnlyWhatIsEqual(t *testing.T) {
 	}
 	if want := fleet.NewPod(object("c", "2")); !reflect.DeepEqual(third, want) {
 		t.Errorf("%+v, want %+v", third, want)
+	}
+}
+
+func TestWorkloadsShareOnlyWhatIsEqual(t *testing.T) {
+	object := func(owner types.UID, cpu, toleration string) *corev1.Pod {
+		return &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Name: string(owner), OwnerReferences: []metav1.OwnerReference{{UID: owner, Controller: new(true)}}},
+			Spec: corev1.PodSpec{
+				Tolerations: []corev1.Toleration{{Key: toleration}},
+				Containers:  []corev1.Container{{Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu)}}}},
+			},
+		}
+	}
+	var maker fleet.PodMaker
+	first, second := maker.New(object("a", "1", "gpu")), maker.New(object("b", "1", "gpu"))
+	if reflect.ValueOf(first.Needs.Requests).Pointer() != reflect.ValueOf(second.Needs.Requests).Pointer() || &first.Needs.Tolerations[0] != &second.Needs.Tolerations[0] {
+		t.Error("workloads have copies of what is equal")
+	}
+	// The last two have the same JSON.
+	for _, other := range []*corev1.Pod{object("c", "2", "gpu"), object("d", "1", "\xfe"), object("e", "1", "\xff")} {
+		if got, want := maker.New(other), fleet.NewPod(other); !reflect.DeepEqual(got, want) {
+			t.Errorf("%+v, want %+v", got, want)
+		}
 	}
 }

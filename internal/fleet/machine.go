@@ -30,8 +30,10 @@ func (f *Fleet) MachineOf(n *Node) (Machine, bool) {
 // Remediator names a system that may replace the node's machine while it reboots,
 // and that Refit cannot suspend.
 func (f *Fleet) Remediator(n *Node) string {
-	if _, reachable := f.MachineOf(n); n.Annotations[keyCAPIMachine] != "" && !reachable {
-		return "Cluster API"
+	if n.Annotations[keyCAPIMachine] != "" {
+		if _, reachable := f.MachineOf(n); !reachable {
+			return "Cluster API"
+		}
 	}
 	if n.Labels[keyGardenerMachine] != "" {
 		return "Gardener"

@@ -14,17 +14,22 @@ import (
 
 // Pod is what Refit keeps of a pod. It is never changed once made.
 type Pod struct {
+	// These first fields lie together because a decision reads them of many pods, and waits for memory each time.
+
+	// Node is empty while the pod is unscheduled.
+	Node  string
+	Phase corev1.PodPhase
+	// Deadline is when the grace period of a terminating pod ends.
+	Deadline time.Time
+	Ready    bool
+	Mirror   bool
+	Priority int32
+
 	UID types.UID
 	types.NamespacedName
-	Labels map[string]string
-	// Node is empty while the pod is unscheduled.
-	Node     string
-	Owner    Owner
-	Priority int32
-	Created  time.Time
-
-	Phase corev1.PodPhase
-	Ready bool
+	Labels  map[string]string
+	Owner   Owner
+	Created time.Time
 	// Changed is when Ready last changed, or else when the pod was created.
 	Changed time.Time
 	// Startup is how long the pod took to become ready, to the second.
@@ -35,8 +40,6 @@ type Pod struct {
 	Ailment string
 	// Containers is a digest of the running containers' IDs, or empty if none is reported.
 	Containers string
-	// Deadline is when the grace period of a terminating pod ends.
-	Deadline   time.Time
 	Grace      time.Duration
 	Finalizers []string
 	// Disrupted means that the pod was evicted or preempted, and did not end by itself.
@@ -44,7 +47,6 @@ type Pod struct {
 	// Unschedulable means that its scheduler has looked for a node and found none.
 	Unschedulable bool
 
-	Mirror bool
 	// Component is set on the static pods of the control plane.
 	Component Component
 	EmptyDir  bool

@@ -73,14 +73,7 @@ func (f *Fleet) file(p *Pod, w way) {
 	f.onNode.file(p.Node, p, w)
 	if uid := p.Owner.UID; uid != "" {
 		b := f.broods[uid]
-		if p.Finished() {
-			b.finished += int(w)
-		} else if b.pods = filed(b.pods, p, w); !p.Ready {
-			b.unready = filed(b.unready, p, w)
-		}
-		if p.Terminating() && !p.Finished() {
-			b.terminating += int(w)
-		}
+		b.file(p, w)
 		if f.broods[uid] = b; b.size() == 0 {
 			delete(f.broods, uid)
 		}

@@ -3,6 +3,7 @@ package fleet
 import (
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -52,6 +53,37 @@ type brood struct {
 	pods, unready []*Pod
 	// terminating counts among the pods.
 	terminating, finished int
+	// newest is when the latest of the pods were created, and ofThatAge is their number.
+	newest    time.Time
+	ofThatAge int
+}
+
+func (b *brood) file(p *Pod, w way) {
+	if p.Finished() {
+		b.finished += int(w)
+		return
+	}
+	if b.pods = filed(b.pods, p, w); !p.Ready {
+		b.unready = filed(b.unready, p, w)
+	}
+	if p.Terminating() {
+		b.terminating += int(w)
+	}
+	if b.date(p, w); b.ofThatAge == 0 {
+		b.newest = time.Time{}
+		for _, other := range b.pods {
+			b.date(other, in)
+		}
+	}
+}
+
+func (b *brood) date(p *Pod, w way) {
+	if p.Created.After(b.newest) {
+		b.newest, b.ofThatAge = p.Created, 0
+	}
+	if p.Created.Equal(b.newest) {
+		b.ofThatAge += int(w)
+	}
 }
 
 func (b brood) size() int { return len(b.pods) + b.finished }
@@ -64,6 +96,9 @@ type Workload struct {
 	// Replicas is how many pods it should have. Where Refit does not know the
 	// controller's kind, that is the number of its unfinished pods.
 	Replicas int
+	// Terminating counts among the pods, and Newest is when the latest of them was created.
+	Terminating int
+	Newest      time.Time
 }
 
 // WorkloadOf identifies the pod's workload. A bare pod has none.
@@ -121,6 +156,9 @@ func (w Workloads) Get(uid types.UID) Workload {
 	add := func(owner types.UID) {
 		b := w.fleet.broods[owner]
 		found.Pods, found.Unready = merged(found.Pods, b.pods), merged(found.Unready, b.unready)
+		if found.Terminating += b.terminating; b.newest.After(found.Newest) {
+			found.Newest = b.newest
+		}
 		if c, ok := w.fleet.Controllers[owner]; ok {
 			found.Replicas += c.Replicas
 		} else {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
@@ -58,29 +57,26 @@ func (w *World) Begin(r *fleet.Rollout, n *fleet.Node, spec api.NodeUpgradeSpec,
 func (w *World) moved(tenants []Tenant) []api.Moved {
 	var all []api.Moved
 	for _, t := range tenants {
-		uid := w.Fleet.WorkloadOf(t.Pod).UID
-		if uid == "" || (t.Bound && !t.Outlasts) || !t.Pod.Serving() || t.Pod.Owner.Kind == "Job" || slices.ContainsFunc(all, func(m api.Moved) bool { return m.UID == uid }) {
+		owner := t.Pod.Owner
+		if owner.UID == "" || (t.Bound && !t.Outlasts) || !t.Pod.Serving() || owner.Kind == "Job" {
 			continue
 		}
-		if _, noted := w.siblings[uid]; !noted {
-			w.siblings[uid] = w.census(uid, t.Pod)
+		moved, noted := w.siblings[owner.UID]
+		if !noted {
+			moved = w.census(t.Pod)
+			w.siblings[owner.UID] = moved
 		}
-		all = append(all, w.siblings[uid])
+		if !slices.ContainsFunc(all, func(m api.Moved) bool { return m.UID == moved.UID }) {
+			all = append(slices.Grow(all, len(tenants)-len(all)), moved)
+		}
 	}
 	return all
 }
 
-func (w *World) census(workload types.UID, of *fleet.Pod) api.Moved {
-	moved := api.Moved{UID: workload, Name: w.Fleet.WorkloadRef(of)}
-	for _, p := range w.Workloads.Get(workload).Pods {
-		if !p.Terminating() {
-			moved.Pods++
-		}
-		if p.Created.After(moved.Newest.Time) {
-			moved.Newest = metav1.NewTime(p.Created)
-		}
-	}
-	return moved
+func (w *World) census(of *fleet.Pod) api.Moved {
+	uid := w.Fleet.WorkloadOf(of).UID
+	workload := w.Workloads.Get(uid)
+	return api.Moved{UID: uid, Name: w.Fleet.WorkloadRef(of), Pods: int32(len(workload.Pods) - workload.Terminating), Newest: metav1.NewTime(workload.Newest)}
 }
 
 // wanted reports whether a pod uses a volume. If such a volume is idle on a node it

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -35,14 +36,19 @@ func (a *attempt) evict(force bool) *api.Wait {
 	for _, t := range a.Tenants {
 		wave = min(wave, t.wave())
 	}
-	var waits []*api.Wait
+	var most *api.Wait
 	// A bound pod is down until the node is back, so it goes when nothing else can delay that.
 	// This also means that a drain never holds a budget while it waits for another.
 	for _, bound := range []bool{false, true} {
 		held := false
 		for _, t := range a.Tenants {
 			if t.wave() == wave && t.Bound == bound {
-				waits = append(waits, a.dislodge(t, force))
+				wait := a.dislodge(t, force)
+				if most == nil {
+					most = cmp.Or(wait, evicting(t.Pod))
+				} else if wait != nil && tells(wait) > tells(most) {
+					most = wait
+				}
 				held = held || t.Fate != fleet.Leaving
 			}
 		}
@@ -50,9 +56,10 @@ func (a *attempt) evict(force bool) *api.Wait {
 			break
 		}
 	}
-	return mostTelling(waits)
+	return most
 }
 
+// dislodge returns nil for a pod that is simply being evicted, as most are.
 func (a *attempt) dislodge(t Tenant, force bool) *api.Wait {
 	p := t.Pod
 	switch {
@@ -103,9 +110,8 @@ func (a *attempt) dislodge(t Tenant, force bool) *api.Wait {
 // contended reports whether a budget is about to be written: by an eviction, or by the disruption controller as it
 // takes note of one. An eviction that collides with such a write sleeps for half a second in the API server.
 func (w *World) contended(b *fleet.Budget) bool {
-	last, granted := w.Ledger.granted[b.NamespacedName]
-	unnoted := granted && (b.ResourceVersion == last.version || len(b.Disrupted) > 0)
-	return w.Ledger.busy[b.NamespacedName] || (unnoted && !w.Clock.Reached(last.at.Add(noteWithin)))
+	a := &w.Ledger.accounts[w.Fleet.CoverOf(b)]
+	return a.busy || ((a.unwritten || len(b.Disrupted) > 0) && !w.Clock.Reached(a.granted.Add(noteWithin)))
 }
 
 // remove sends a removal if it is due.
@@ -164,7 +170,7 @@ func (w *World) Dismiss(p *fleet.Pod) fleet.Eviction {
 	return last
 }
 
-// refusal says why a pod that may be evicted is still there.
+// refusal says why a pod that may be evicted is still there, if that is not just a matter of time.
 func (a *attempt) refusal(t Tenant) *api.Wait {
 	p := t.Pod
 	last, tried := a.Pending.Evictions[p.UID]
@@ -178,7 +184,7 @@ func (a *attempt) refusal(t Tenant) *api.Wait {
 	case t.Budget != nil && ((tried && last.Answer == fleet.OverBudget) || (t.Spends() && t.Budget.Allowed == 0)):
 		return a.BudgetWait(t)
 	}
-	return evicting(p)
+	return nil
 }
 
 func (a *attempt) leaving(t Tenant) *api.Wait {
@@ -236,24 +242,15 @@ func (a *attempt) returns(p *fleet.Pod) int {
 	return count
 }
 
-// mostTelling picks the wait that is least likely to pass by itself.
-func mostTelling(waits []*api.Wait) *api.Wait {
-	weight := func(w *api.Wait) int {
-		switch {
-		case w.Reason == api.ReasonEvicting:
-			return 0
-		case w.Remedy == "":
-			return 1
-		case w.Reason == api.ReasonBudgetExhausted || w.Reason == api.ReasonLastReplica:
-			return 2
-		}
-		return 3
+// tells is higher for a wait that is less likely to pass by itself.
+func tells(w *api.Wait) int {
+	switch {
+	case w.Reason == api.ReasonEvicting:
+		return 0
+	case w.Remedy == "":
+		return 1
+	case w.Reason == api.ReasonBudgetExhausted || w.Reason == api.ReasonLastReplica:
+		return 2
 	}
-	most := waits[0]
-	for _, w := range waits[1:] {
-		if weight(w) > weight(most) {
-			most = w
-		}
-	}
-	return most
+	return 3
 }

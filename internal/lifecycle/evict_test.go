@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"refit.dev/refit/internal/fleet"
 )
 
@@ -24,7 +26,12 @@ func TestARefusedEvictionIsRepeatedSoonOnceNoBudgetKeepsThePod(t *testing.T) {
 		{"unready, and the budget has no ready pod", false, &fleet.Budget{Expected: 1}, false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			a := attempt{Situation: Situation{World: &World{Clock: &fleet.Clock{Now: now}, Ledger: newLedger(fleet.New(), fleet.NewPending())}}}
+			f := fleet.New()
+			if test.budget != nil {
+				test.budget.Selector = labels.Everything()
+				f.SetBudget(test.budget)
+			}
+			a := attempt{Situation: Situation{World: NewWorld(f, fleet.NewPending(), now)}}
 			tenant := Tenant{Pod: &fleet.Pod{Ready: test.ready}, Fate: fleet.Evictable, Budget: test.budget}
 			if got := a.due(tenant, fleet.Eviction{}, last); got != test.want {
 				t.Errorf("due is %t, want %t", got, test.want)

@@ -12,11 +12,8 @@ import (
 // present decision included, so that two drains cannot spend one allowance.
 type Ledger struct {
 	leaving map[types.UID]bool
-	// spent is keyed by the budget's version that does not know of them.
-	spent map[budgetVersion]int
-	busy  map[types.NamespacedName]bool
-	// granted holds each budget's latest eviction that was accepted.
-	granted map[types.NamespacedName]grant
+	// accounts is indexed like the fleet's covers.
+	accounts []account
 	// down holds the pods that may read Ready although they stay on a node that restarts.
 	down map[types.UID]bool
 	// suspect holds those of them that only the failure of their node speaks against.
@@ -26,23 +23,20 @@ type Ledger struct {
 	fleet *fleet.Fleet
 }
 
-type budgetVersion struct {
-	budget  types.NamespacedName
-	version string
-}
-
-// grant is when an eviction was accepted, and its budget's version before that.
-type grant struct {
-	at      time.Time
-	version string
+// account is what the evictions have done to one budget.
+type account struct {
+	// spent counts those that its present version does not know of, and busy means that one is in flight.
+	spent int
+	busy  bool
+	// granted is when the latest was accepted, and unwritten means that the budget has not changed since before that one.
+	granted   time.Time
+	unwritten bool
 }
 
 func newLedger(f *fleet.Fleet, pending *fleet.Pending) *Ledger {
-	budgets := min(len(pending.Evictions), len(f.Covers()))
 	l := &Ledger{
-		leaving: make(map[types.UID]bool, len(pending.Evictions)), spent: make(map[budgetVersion]int, budgets), busy: map[types.NamespacedName]bool{},
-		granted: make(map[types.NamespacedName]grant, budgets), down: map[types.UID]bool{}, suspect: map[types.UID]bool{},
-		tried: map[types.UID][]types.UID{}, fleet: f,
+		leaving: make(map[types.UID]bool, len(pending.Evictions)), accounts: make([]account, len(f.Covers())),
+		down: map[types.UID]bool{}, suspect: map[types.UID]bool{}, tried: map[types.UID][]types.UID{}, fleet: f,
 	}
 	for pod, e := range pending.Evictions {
 		l.tried[e.Node] = append(l.tried[e.Node], pod)
@@ -64,13 +58,19 @@ func (l *Ledger) charge(pod types.UID, e fleet.Eviction) {
 		return
 	}
 	l.leaving[pod] = true
-	if e.BudgetVersion != "" {
-		l.spent[budgetVersion{e.Budget, e.BudgetVersion}]++
-		if e.InFlight {
-			l.busy[e.Budget] = true
-		} else if e.At.After(l.granted[e.Budget].at) {
-			l.granted[e.Budget] = grant{e.At, e.BudgetVersion}
-		}
+	id, exists := l.fleet.CoverNamed(e.Budget)
+	if !exists || e.BudgetVersion == "" {
+		return
+	}
+	a, unwritten := &l.accounts[id], e.BudgetVersion == l.fleet.Covers()[id].Budget.ResourceVersion
+	if unwritten {
+		a.spent++
+	}
+	switch {
+	case e.InFlight:
+		a.busy = true
+	case e.At.After(a.granted), e.At.Equal(a.granted) && unwritten:
+		a.granted, a.unwritten = e.At, unwritten
 	}
 }
 
@@ -80,9 +80,13 @@ func (l *Ledger) Leaving(p *fleet.Pod) bool { return p.Terminating() || l.leavin
 // Serving reports whether the pod is ready and will stay.
 func (l *Ledger) Serving(p *fleet.Pod) bool { return p.Ready && !l.Leaving(p) && !l.down[p.UID] }
 
-// Allowance is how many evictions the budget would grant now.
-func (l *Ledger) Allowance(b *fleet.Budget) int {
-	allowed := b.Allowed - l.spent[budgetVersion{b.NamespacedName, b.ResourceVersion}]
+// Allowance is how many evictions one of the fleet's budgets would grant now.
+func (l *Ledger) Allowance(b *fleet.Budget) int { return l.AllowanceAt(l.fleet.CoverOf(b)) }
+
+// AllowanceAt is Allowance for the budget of a cover.
+func (l *Ledger) AllowanceAt(id fleet.CoverID) int {
+	b := l.fleet.Covers()[id].Budget
+	allowed := b.Allowed - l.accounts[id].spent
 	if len(l.down) > 0 {
 		allowed = min(allowed, l.Spare(b))
 	}

@@ -36,7 +36,7 @@ type World struct {
 	attached map[string][]string
 	// emptying holds the nodes with pods of a namespace that is being deleted.
 	emptying map[string]bool
-	// siblings holds what moved has noted of each workload.
+	// siblings holds what moved has noted of each controller's workload.
 	siblings map[types.UID]api.Moved
 }
 

@@ -96,9 +96,9 @@ func (p *pass) reserve(m *member, d demand) (hope, *api.Wait) {
 			return blocked, reserved(b)
 		}
 		if !p.stagnant(b) {
-			return moving, p.BudgetWait(d.example)
+			return moving, p.BudgetWait(*d.example)
 		}
-		return blocked, p.BudgetWait(d.example)
+		return blocked, p.BudgetWait(*d.example)
 	}
 	return moving, nil
 }
@@ -116,9 +116,9 @@ func (p *pass) againstStaying(m *member) (hope, *api.Wait) {
 			return blocked, tooManyStay(d)
 		case serves && d.pods > world.Ledger.CertainAllowance(b)-p.outlookOf(b).reserved:
 			if p.stagnant(b) {
-				return blocked, p.BudgetWait(d.example)
+				return blocked, p.BudgetWait(*d.example)
 			}
-			return moving, p.BudgetWait(d.example)
+			return moving, p.BudgetWait(*d.example)
 		}
 	}
 	for _, t := range stayers {

@@ -56,7 +56,7 @@ func (p *pass) gauge(id fleet.CoverID) *outlook {
 	o := &p.outlooks[id]
 	if !o.gauged {
 		b := p.Fleet.Covers()[id].Budget
-		o.gauged, o.allowance = true, p.Ledger.Allowance(b)
+		o.gauged, o.allowance = true, p.Ledger.AllowanceAt(id)
 		o.stuck = o.allowance == 0 && p.stagnant(b)
 		o.shut = o.stuck || b.Capacity() == 0
 	}
@@ -194,12 +194,13 @@ type demand struct {
 	// pods need an eviction each, and bound of them hold it until the node is back.
 	pods, bound int
 	// example is one of them, a bound one if there is any.
-	example lifecycle.Tenant
+	example *lifecycle.Tenant
 }
 
 func demandsOf(tenants []lifecycle.Tenant) []demand {
 	demands := make([]demand, 0, len(tenants))
-	for _, t := range tenants {
+	for j := range tenants {
+		t := &tenants[j]
 		if !t.Spends() {
 			continue
 		}

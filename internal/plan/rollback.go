@@ -21,7 +21,7 @@ type wayBack struct {
 // verification. Only a person takes Kubernetes back on a control-plane node.
 func (p *pass) wayBack(m *member) *wayBack {
 	pl := m.pool
-	back := &wayBack{request: pl.Rollback()}
+	back := wayBack{request: pl.Rollback()}
 	if back.request == "" {
 		if pl.InPlace.Steps.Rollback == "" || pl.failures == 0 || m.bearsKubernetes() {
 			return nil
@@ -66,7 +66,7 @@ func (p *pass) wayBack(m *member) *wayBack {
 	if to, known := fleet.Project(first.Status.From, first.Spec.Target); known {
 		back.to = to
 	}
-	return back
+	return new(back)
 }
 
 // merelyReboots reports whether a node needed nothing else, so that there is nothing to go back to.
