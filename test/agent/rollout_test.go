@@ -5,7 +5,6 @@ package agent
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,6 +15,7 @@ import (
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/test/sandbox"
+	"refit.dev/refit/test/sweep"
 )
 
 func poolOf(t *testing.T) map[string]string {
@@ -114,16 +114,33 @@ func TestEngineAndAgentKilledInApply(t *testing.T) {
 	n.awaitOrders(0)
 }
 
+func TestEngineKilledAfterEachKindOfWriteAndAct(t *testing.T) {
+	nodes, steps := []*node{newServedNode(t, poolOf(t)), newServedNode(t, poolOf(t))}, cluster.Steps()
+	kills, pool := sweep.New(t, cluster), poolOf(t)["pool"]
+	_, file := writeRollout(t, toVersion("2"), api.Steps{
+		Version: kills.Killing(pool, api.StepVersion, steps.Version), Stage: kills.Killing(pool, api.StepStage, steps.Stage),
+		Apply: kills.Killing(pool, api.StepApply, script(steps.Apply)),
+	})
+	kills.Store(file)
+	kills.Relay()
+
+	for _, n := range nodes {
+		n.wantRuns(1)
+		if n.wantRestarts(1); n.Version() != "2" || len(n.Stages()) != 1 {
+			t.Errorf("%s runs %s after %d stagings", n.Name(), n.Version(), len(n.Stages()))
+		}
+	}
+	kills.Want("step version", "step stage", "step apply", "claim Draining", "claim Restarting", "record Succeeded", "rollout Complete",
+		"version, resumed false", "stage, resumed false", "apply, resumed false", "apply, resumed true")
+}
+
 func TestRebootRequired(t *testing.T) {
 	due, calm := newServedNode(t, poolOf(t)), newServedNode(t, poolOf(t))
 	name, file := writeRollout(t, api.Target{Detect: []api.Sign{api.SignRebootRequired}}, api.Steps{
 		RebootRequired: script("date +%N >&2; if [ -e sentinel ]; then echo yes; else echo no; fi"),
 		Apply:          script("rm sentinel\n" + cluster.Steps().Apply),
 	})
-	manifest, err := os.Open(file)
-	must(t, err)
-	defer func() { must(t, manifest.Close()) }()
-	must(t, errorOf(kubectl(t.Context(), manifest, "create", "-f", "-")))
+	must(t, errorOf(kubectl(t.Context(), nil, "create", "-f", file)))
 	controller := engine(t, "controller")
 	settled := func() bool {
 		labels := due.object().Labels

@@ -21,6 +21,7 @@ import (
 	"refit.dev/refit/internal/transport/ssh"
 	"refit.dev/refit/test/realnode"
 	"refit.dev/refit/test/sandbox"
+	"refit.dev/refit/test/sweep"
 )
 
 // The apply step waits for a file, so that the test decides when it is in mid-step.
@@ -44,16 +45,47 @@ spec:
         sleep 600
 `
 
-func TestSSHStepOutlivesRefitAndSshd(t *testing.T) {
+// newSSHRollout starts two nodes with an sshd, and writes sshRollout for them.
+func newSSHRollout(t *testing.T) (c *realnode.Cluster, manifest string) {
+	t.Helper()
 	access := realnode.NewSSH(t)
-	c := realnode.New(t, realnode.Options{Nodes: 2, Kubelets: []string{oldKubelet}, Prepare: func(n *realnode.Node) error {
+	c = realnode.New(t, realnode.Options{Nodes: 2, Kubelets: []string{oldKubelet}, Prepare: func(n *realnode.Node) error {
 		return errors.Join(access.Install(n), n.WriteFile("/etc/os-version", []byte("1\n"), 0o644))
 	}})
+	manifest = filepath.Join(t.TempDir(), "rollout.yaml")
+	must(t, os.WriteFile(manifest, fmt.Appendf(nil, sshRollout, access.YAML()), 0o600))
+	return c, manifest
+}
+
+func checkAppliedOnce(t *testing.T, c *realnode.Cluster) {
+	t.Helper()
+	checkReboots(t, c)
+	for _, machine := range c.Machines {
+		checkReleased(t, getNode(t, c, machine))
+		if got := run(t, machine, "cat /etc/os-version /etc/applies; stat -c '%U %a' /var/lib/refit/steps"); got != "2\n0\nroot 700" {
+			t.Errorf("%s has the version, the applies' users and the journal %q, want 2, one 0 and root 700", machine.Name, got)
+		}
+	}
+}
+
+func TestSSHOutlastsAKillAfterEachKindOfWrite(t *testing.T) {
+	c, manifest := newSSHRollout(t)
+	for _, machine := range c.Machines {
+		run(t, machine, "touch /etc/go")
+	}
+	kills := sweep.New(t, c.Cluster, "--allow-local-commands")
+	kills.Store(manifest)
+	kills.Relay()
+
+	checkAppliedOnce(t, c)
+	kills.Want("record Staging", "claim Draining", "claim Restarting", "record Succeeded", "node Current", "rollout Complete")
+}
+
+func TestSSHStepOutlivesRefitAndSshd(t *testing.T) {
+	c, manifest := newSSHRollout(t)
 	first, second := c.Machines[0], c.Machines[1]
 	patchNode(t, c, first, `{"metadata":{"annotations":{"refit.dev/weight":"1"}}}`)
 	run(t, second, "touch /etc/go")
-	manifest := filepath.Join(t.TempDir(), "rollout.yaml")
-	must(t, os.WriteFile(manifest, fmt.Appendf(nil, sshRollout, access.YAML()), 0o600))
 
 	refit, err := sandbox.BuildRefit(t.Context())
 	must(t, err)
@@ -82,13 +114,7 @@ func TestSSHStepOutlivesRefitAndSshd(t *testing.T) {
 	})
 	apply(t, c, manifest)
 
-	checkReboots(t, c)
-	for _, machine := range c.Machines {
-		checkReleased(t, getNode(t, c, machine))
-		if got := run(t, machine, "cat /etc/os-version /etc/applies; stat -c '%U %a' /var/lib/refit/steps"); got != "2\n0\nroot 700" {
-			t.Errorf("%s has the version, the applies' users and the journal %q, want 2, one 0 and root 700", machine.Name, got)
-		}
-	}
+	checkAppliedOnce(t, c)
 	client, err := kube.New(c.Config)
 	must(t, err)
 	checkMachinesAreToldApart(t, c, client)
