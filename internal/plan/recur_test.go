@@ -344,3 +344,18 @@ func TestARebootThatFailedCountsTowardsTheThreeOfADay(t *testing.T) {
 	w.requireReboots(0, 12*time.Hour)
 	w.requireReboots(1, 12*time.Hour)
 }
+
+func TestAnAbortBetweenRoundsDoesNotPassForComplete(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	w.addRollout("pool", 1, rebooting)
+	w.untilPhase("pool", api.RolloutComplete)
+	w.annotate(api.AnnotationAborted, w.fleet.Rollouts["pool"].TargetRevision)
+	w.patch()
+	w.requireReboots(0, time.Hour)
+	if phase := w.status().Phase; phase != api.RolloutAborted {
+		t.Errorf("it reads %s, and hears of no reboot that is due", phase)
+	}
+	w.annotate(api.AnnotationAborted, "")
+	w.requireReboots(2, time.Hour)
+	w.untilPhase("pool", api.RolloutComplete)
+}

@@ -157,6 +157,9 @@ func (pl *pool) phase(f *fleet.Fleet, status api.NodeRolloutStatus) (api.Rollout
 		return api.RolloutHalted, still
 	case len(pl.members) == 0 && !pl.upgradedAny():
 		return api.RolloutBlocked, pl.noNodes()
+	case pl.Aborted() && pl.Recurs():
+		// It asks no node whether a reboot is due, so it cannot know that none is.
+		return api.RolloutAborted, still
 	case best == done && (pl.tended() || status.Nodes.Current == status.Nodes.Total):
 		return api.RolloutComplete, nil
 	case pl.Aborted():
