@@ -63,9 +63,17 @@ func (p *pass) controlPlaneBusy(m *member) (hope, *api.Wait) {
 	return p.frail(m)
 }
 
-// givesTurnUp says why the drain of a control-plane node ends. It would wait for one that is kept after a failure, whose retry would wait for the turn.
+// givesTurnUp says why the drain for a control-plane node's restart ends.
 func (p *pass) givesTurnUp(m *member) *api.Wait {
-	if c := m.node.Claim; !m.node.ControlPlane() || c.Phase != api.UpgradeDraining || c.Purpose != "" || c.Quarantined {
+	if c := m.node.Claim; c.Phase != api.UpgradeDraining || c.Purpose != "" || c.Quarantined {
+		return nil
+	}
+	return p.keptGoesFirst(m)
+}
+
+// keptGoesFirst names a control-plane node that is kept after a failure, if the member's would wait for it. Its retry would then wait for the turn.
+func (p *pass) keptGoesFirst(m *member) *api.Wait {
+	if !m.node.ControlPlane() || !p.mindsOthers(m) {
 		return nil
 	}
 	for _, n := range p.controlPlane() {
@@ -76,10 +84,12 @@ func (p *pass) givesTurnUp(m *member) *api.Wait {
 	return nil
 }
 
+// mindsOthers reports whether a control-plane node waits for those that are out of service. Two that are lost must not keep each other from being replaced.
+func (p *pass) mindsOthers(m *member) bool { return m.node.Ready || !m.replaces || !p.majorityServes() }
+
 // frail says why the control plane cannot do without a member's node. One that is not Ready may still run its etcd.
 func (p *pass) frail(m *member) (hope, *api.Wait) {
-	// Two nodes that are lost must not keep each other from being replaced.
-	if m.node.Ready || !m.replaces || !p.majorityServes() {
+	if p.mindsOthers(m) {
 		for _, n := range p.controlPlane() {
 			if n != m.node && n.failing() && n.order == nil {
 				return blocked, controlPlaneWait(n.Ref(), "the control-plane node "+n.Name+" is out of service", "Bring it back, or delete its Node if the machine is gone for good.")

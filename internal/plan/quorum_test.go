@@ -176,7 +176,8 @@ func TestTheLastControlPlaneNodeIsNotGivenBack(t *testing.T) {
 	w.requireKept(added)
 }
 
-func TestADrainGivesItsTurnToAControlPlaneNodeThatIsKept(t *testing.T) {
+// keptInAnotherDrain has the rollout "first" keep n00 after a failure, while the one that second adds drains n01. It then mends n00 and retries.
+func keptInAnotherDrain(t *testing.T, second func(*world, func(*api.NodeRollout))) *world {
 	w := newWorld(t, 1, 3)
 	w.masters("n00", "n01", "n02")
 	w.label("n00", "pool", "first")
@@ -185,16 +186,30 @@ func TestADrainGivesItsTurnToAControlPlaneNodeThatIsKept(t *testing.T) {
 	// It is given back once it is usable, and is kept when that does not come in time.
 	m := w.machines["n00"]
 	m.fallsBack, m.booted = true, func(string) { m.sick = []fleet.ComponentName{fleet.APIServer} }
-	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+	w.addRollout("first", 1, func(r *api.NodeRollout) {
 		r.Spec.NodeSelector.MatchLabels, r.Spec.Verify.Timeout = map[string]string{"pool": "first"}, lasting(30*time.Second)
 	})
 	w.cordonedAt("n00")
-	w.addRollout("second", 1, func(r *api.NodeRollout) { r.Spec.NodeSelector.MatchLabels = map[string]string{"pool": "second"} })
+	second(w, func(r *api.NodeRollout) { r.Spec.NodeSelector.MatchLabels = map[string]string{"pool": "second"} })
 	w.cordonedAt("n01")
-	w.untilStill(api.RolloutHalted)
+	w.untilPhase("first", api.RolloutHalted)
+	w.untilPhase("pool", api.RolloutBlocked)
 	m.fallsBack, m.booted, m.sick = false, nil, nil
 	w.showComponents("n00")
-	w.annotate(api.AnnotationRetry, "again")
-	w.untilPhase("second", api.RolloutComplete)
+	w.editRollout("first", func(r *api.NodeRollout) { r.Annotations = map[string]string{api.AnnotationRetry: "again"} })
+	return w
+}
+
+func TestADrainGivesItsTurnToAControlPlaneNodeThatIsKept(t *testing.T) {
+	w := keptInAnotherDrain(t, func(w *world, selector func(*api.NodeRollout)) { w.addRollout("pool", 1, selector) })
+	w.untilPhase("pool", api.RolloutComplete)
 	w.requireVersions("221")
+}
+
+func TestAReplacementGivesItsTurnToAControlPlaneNodeThatIsKept(t *testing.T) {
+	w := keptInAnotherDrain(t, func(w *world, selector func(*api.NodeRollout)) {
+		w.addReplacement(0, func(r *api.NodeRollout) { byCommand(r); selector(r) })
+	})
+	w.untilPhase("first", api.RolloutComplete)
+	w.until("n01 is removed", func() bool { return w.fleet.Node("n01") == nil })
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -87,7 +88,7 @@ func (p *pass) pointless(s *swap) *api.Wait {
 	case pl.Strategy == api.StrategyInPlace || m.unrequested() != nil:
 		return superseded("the node is no longer to be replaced")
 	}
-	return p.localVolume(m)
+	return cmp.Or(p.keptGoesFirst(m), p.localVolume(m))
 }
 
 func superseded(message string) *api.Wait {
