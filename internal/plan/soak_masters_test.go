@@ -11,6 +11,7 @@ import (
 const (
 	withMasters    fault = "a control plane"
 	withKubeadm    fault = "a controlPlane step"
+	splitRoles     fault = "split control-plane roles"
 	masterRestarts fault = "restart of a control-plane node"
 	masterRemoved  fault = "removal of a control-plane node"
 	quorumAtStake  fault = "wait for etcd's quorum"
@@ -45,7 +46,15 @@ func (w *storm) raiseControlPlane() {
 		names = append(names, nodes[i].Name)
 	}
 	w.note(controlPlaneSizes[size])
-	w.log("the control plane is %v", names)
+	if size > 1 && w.oneIn(3) {
+		w.note(splitRoles)
+		server, member := []fleet.ComponentName{fleet.APIServer}, []fleet.ComponentName{fleet.Etcd}
+		w.roles = map[string][]fleet.ComponentName{names[0]: server, names[1]: member}
+		for _, name := range names[2:] {
+			w.roles[name] = pick(w.world, server, member, member, slices.Concat(server, member))
+		}
+	}
+	w.log("the control plane is %v %v", names, w.roles)
 	w.masters(names...)
 }
 
@@ -65,7 +74,11 @@ func (w *storm) succeedMaster(n *fleet.Node) {
 		return
 	}
 	m := w.machines[n.Name]
-	n.Labels[controlPlaneLabel], m.up, m.learner = "", w.now.Add(restartTime), true
+	if w.has(splitRoles) {
+		w.roles[n.Name] = w.rolesOf(w.cloud.like[n.Name])
+	}
+	w.giveRoles(n)
+	m.up, m.learner = w.now.Add(restartTime), true
 	w.startComponents(n.Name, newKubernetes)
 	w.after(restartTime, func() { w.showComponents(n.Name) })
 }
@@ -81,7 +94,7 @@ func (w *storm) someMaster() *fleet.Node {
 // sicken stops a component on some node. Its pod reads Ready for a while yet.
 func (w *storm) sicken(name fleet.ComponentName) bool {
 	n := w.someMaster()
-	if n == nil || slices.Contains(w.machines[n.Name].sick, name) {
+	if n == nil || slices.Contains(w.machines[n.Name].sick, name) || !slices.Contains(w.rolesOf(n.Name), name) {
 		return false
 	}
 	m := w.machines[n.Name]
@@ -101,16 +114,22 @@ func (w *storm) freeControlPlane(r *fleet.Rollout) {
 		return
 	}
 	masters := slices.DeleteFunc(slices.Clone(w.fleet.Nodes()), func(n *fleet.Node) bool { return !n.ControlPlane() })
-	if len(masters) == 1 && r.UsesProvider() && r.MaxSurge(1) == 0 && len(w.fleet.Unsettled()) == 0 {
+	var sole []*fleet.Node
+	for _, name := range []fleet.ComponentName{fleet.APIServer, fleet.Etcd} {
+		if bearers := slices.DeleteFunc(slices.Clone(masters), func(n *fleet.Node) bool { return !slices.Contains(w.rolesOf(n.Name), name) }); len(bearers) == 1 {
+			sole = append(sole, bearers[0])
+		}
+	}
+	if len(sole) > 0 && r.UsesProvider() && r.MaxSurge(1) == 0 && len(w.fleet.Unsettled()) == 0 {
 		w.editSpec(r.Name, func(spec *api.NodeRolloutSpec) { spec.MaxSurge, spec.Replace.KeepName = upTo(1), false })
 	}
-	if len(masters) == 1 && masters[0].Claimed() && r.UsesProvider() && waitsFor(r, api.ReasonControlPlane) {
+	if slices.ContainsFunc(sole, (*fleet.Node).Claimed) && r.UsesProvider() && waitsFor(r, api.ReasonControlPlane) {
 		name := "master" + w.next()
 		w.join(name)
 		w.editNode(name, func(n *fleet.Node) { w.furnish(n); n.Reports.KubeletVersion = newKubernetes })
 		w.machines[name].version = w.target
 		w.log("somebody: %s joins the control plane", name)
-		w.label(name, controlPlaneLabel, "")
+		w.editNode(name, w.giveRoles)
 		w.startComponents(name, newKubernetes)
 	}
 	for _, n := range masters {

@@ -87,7 +87,7 @@ func TestSimulation(t *testing.T) {
 
 func allFaults() []fault {
 	all := append(slices.Clone(requestFaults), staleView, failedNode, forcedPod, lateBinding, withLeases, withPolicy,
-		withReboots, namedCanary, askedAgain, idleRound, passedCanary, withMasters, withKubeadm, masterRestarts, masterRemoved, quorumAtStake)
+		withReboots, namedCanary, askedAgain, idleRound, passedCanary, withMasters, splitRoles, withKubeadm, masterRestarts, masterRemoved, quorumAtStake)
 	all = append(all, slices.Sorted(maps.Values(controlPlaneSizes))...)
 	for _, o := range slices.Concat(strategies, neighbours, options) {
 		all = append(all, o.name)

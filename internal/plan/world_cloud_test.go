@@ -205,6 +205,8 @@ func (w *world) create(s *sight, c plan.Call) fleet.Reply {
 			name = like.Node
 		}
 		m := &machine{version: cloud.template}
+		// It has nothing of its namesake until it joins.
+		m.sick = []fleet.ComponentName{fleet.APIServer, fleet.Etcd}
 		cloud.made[c.Request.ID], cloud.like[name], cloud.changed, w.machines[name] = name, like.Node, true, m
 		cloud.peak, cloud.spare[name], cloud.models[c.Request.ID] = max(cloud.peak, len(w.machines)), true, like.NodeUID
 		w.judgeSurge(s, c.Rollout)
@@ -214,7 +216,7 @@ func (w *world) create(s *sight, c plan.Call) fleet.Reply {
 			}
 			w.join(name)
 			w.log("%s joins", name)
-			w.machines[name], cloud.extras[w.fleet.Node(name).UID] = m, true
+			w.machines[name], cloud.extras[w.fleet.Node(name).UID], m.sick = m, true, nil
 			w.editNode(name, func(n *fleet.Node) {
 				if like.Zone != "" {
 					n.Labels[corev1.LabelTopologyZone] = like.Zone

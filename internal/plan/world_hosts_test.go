@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +21,7 @@ const (
 
 	oldKubernetes, newKubernetes = "v1.33.4", "v1.34.3"
 
-	controlPlaneLabel = "node-role.kubernetes.io/control-plane"
+	controlPlaneLabel, etcdLabel = "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/etcd"
 )
 
 func (w *world) readList(r *fleet.Rollout) fleet.List {
@@ -42,14 +43,34 @@ func (w *world) masters(names ...string) {
 		w.editNode(n.Name, func(n *fleet.Node) { n.Reports.KubeletVersion = oldKubernetes })
 	}
 	for _, node := range names {
-		w.label(node, controlPlaneLabel, "")
+		w.editNode(node, w.giveRoles)
 		w.startComponents(node, oldKubernetes)
+	}
+}
+
+// rolesOf returns the components of a control-plane node.
+func (w *world) rolesOf(node string) []fleet.ComponentName {
+	if roles, split := w.roles[node]; split {
+		return roles
+	}
+	return []fleet.ComponentName{fleet.APIServer, fleet.Etcd}
+}
+
+// giveRoles labels a control-plane node. Only where the roles are split is there a label for etcd.
+func (w *world) giveRoles(n *fleet.Node) {
+	n.Labels = maps.Clone(n.Labels)
+	for _, name := range w.rolesOf(n.Name) {
+		if name == fleet.APIServer {
+			n.Labels[controlPlaneLabel] = ""
+		} else if len(w.roles) > 0 {
+			n.Labels[etcdLabel] = ""
+		}
 	}
 }
 
 func (w *world) startComponents(node, version string) {
 	w.wasMaster[node] = true
-	for _, name := range []fleet.ComponentName{fleet.APIServer, fleet.Etcd} {
+	for _, name := range w.rolesOf(node) {
 		w.setPod(&fleet.Pod{UID: types.UID(w.next()), NamespacedName: component(name, node), Node: node, Mirror: true, Phase: corev1.PodRunning,
 			Ready: w.serves(node, name), Changed: w.now, Containers: w.next(), Component: fleet.Component{Name: name, Version: version}})
 	}

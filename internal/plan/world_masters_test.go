@@ -21,7 +21,7 @@ func (w *world) starting(m *machine) bool {
 // serves is the truth about a component, which its pod shows later.
 func (w *world) serves(node string, name fleet.ComponentName) bool {
 	m := w.machines[node]
-	return m != nil && !w.starting(m) && !m.dead && !slices.Contains(m.sick, name)
+	return m != nil && slices.Contains(w.rolesOf(node), name) && !w.starting(m) && !m.dead && !slices.Contains(m.sick, name)
 }
 
 // stoppedByRefit reports whether Refit is why a node's components are down.
@@ -55,7 +55,7 @@ func (w *world) others(s *sight, own string, name fleet.ComponentName) (all, ser
 		case node == own:
 		case m == nil && seen && !w.taken(node):
 			all, serving = all+1, serving+1
-		case m == nil || w.fleet.Pod(component(name, node)) == nil || (m.learner && !w.serves(node, name)):
+		case m == nil || w.fleet.Pod(component(name, node)) == nil || (m.learner && !w.serves(node, name) && !seen):
 		case w.serves(node, name) || (seen && !w.stoppedByRefit(node)):
 			all, serving = all+1, serving+1
 		default:

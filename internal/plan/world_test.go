@@ -78,7 +78,9 @@ type world struct {
 	passes []string
 	// wasMaster holds the nodes that have had static pods, and unready since when /readyz has failed.
 	wasMaster map[string]bool
-	unready   time.Time
+	// roles holds the components of each such node, if those differ.
+	roles   map[string][]fleet.ComponentName
+	unready time.Time
 	// checked is what the preflight checks find.
 	checked fleet.Check
 	// diesOnIntent ends the engine once, between storing the intent to restart and acting on it.
