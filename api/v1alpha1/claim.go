@@ -91,7 +91,7 @@ type Baseline struct {
 	NewestPod metav1.Time `json:"newestPod,omitzero"`
 	// Returning are the workloads whose pods wait for this node.
 	Returning []Returning `json:"returning,omitempty"`
-	// Staying are the ready pods that go through the restart: those of the control plane and, with the drain mode None, the workloads'.
+	// Staying are the pods that go through the restart: those of the control plane and, with the drain mode None, the workloads'.
 	Staying []Staying `json:"staying,omitempty"`
 	// Moved are the workloads whose ready pods go to other nodes.
 	Moved []Moved `json:"moved,omitempty"`
@@ -111,6 +111,8 @@ type Staying struct {
 	UID types.UID `json:"uid"`
 	// Containers is a digest of its container IDs. A reboot changes it.
 	Containers string `json:"containers,omitempty"`
+	// Unready means that it was not ready, and so is not waited for. It may become ready in those containers before the reboot.
+	Unready bool `json:"unready,omitempty"`
 }
 
 // Returning is a workload with ready pods that can only wait for their node.

@@ -87,13 +87,13 @@ func (l *Ledger) Spare(b *fleet.Budget) int {
 
 // unrenewed reports whether a pod reads Ready in the containers that it had before the restart.
 func unrenewed(p *fleet.Pod, baseline api.Baseline) bool {
-	return p.Ready && p.Containers != "" && slices.Contains(baseline.Staying, api.Staying{UID: p.UID, Containers: p.Containers})
+	return p.Ready && p.Containers != "" && slices.ContainsFunc(baseline.Staying, func(s api.Staying) bool { return s.UID == p.UID && s.Containers == p.Containers })
 }
 
 // stillDown returns a pod that has stayed through the restart and is not ready yet.
 func (a *attempt) stillDown() *fleet.Pod {
 	for _, p := range a.Fleet.PodsOn(a.Node.Name) {
-		stayed := slices.ContainsFunc(a.Claim.Baseline.Staying, func(s api.Staying) bool { return s.UID == p.UID })
+		stayed := slices.ContainsFunc(a.Claim.Baseline.Staying, func(s api.Staying) bool { return s.UID == p.UID && !s.Unready })
 		if a.Claim.PodsStay && stayed && !p.Ready && !p.Terminating() && !p.Finished() {
 			return p
 		}
@@ -133,8 +133,9 @@ func (a *attempt) noteStaying() {
 	b := &a.Claim.Baseline
 	b.Staying = nil
 	for _, p := range a.Fleet.PodsOn(a.Node.Name) {
-		if (a.Claim.PodsStay && stays(p)) || (p.Component.Name != "" && p.Serving()) {
-			b.Staying = append(b.Staying, api.Staying{UID: p.UID, Containers: p.Containers})
+		counts := p.Component.Name != "" || (a.Claim.PodsStay && !p.Mirror && !p.Daemon())
+		if counts && !p.Terminating() && !p.Finished() && (p.Ready || p.Containers != "") {
+			b.Staying = append(b.Staying, api.Staying{UID: p.UID, Containers: p.Containers, Unready: !p.Ready})
 		}
 	}
 }

@@ -38,6 +38,23 @@ func TestPodsThatStayAreChargedUntilTheyAreReadyAgain(t *testing.T) {
 	}
 }
 
+func TestAPodThatWasUnreadyIsNeitherTrustedNorWaitedForAfterItsReboot(t *testing.T) {
+	for _, recovers := range []bool{true, false} {
+		w := newWorld(t, 1, 1)
+		w.deploy(service{name: "db", replicas: 1, allows: noBudget, stateful: true})
+		db := w.fleet.PodsOn("n00")[0]
+		ready := func(is bool) { w.editPod(db.NamespacedName, func(p *fleet.Pod) { p.Ready = is }) }
+		ready(false)
+		w.addRollout("pool", 1, stayPut)
+		w.until("the node is away", func() bool { return w.machines["n00"].away })
+		ready(recovers)
+		w.untilPhase("pool", api.RolloutComplete)
+		if now := w.fleet.Pod(db.NamespacedName); now.Ready {
+			t.Errorf("it recovers before the reboot: %t; at the end it reads Ready in the containers %s, and had %s", recovers, now.Containers, db.Containers)
+		}
+	}
+}
+
 func TestADrainElsewhereRespectsPodsThatOnlyReadReady(t *testing.T) {
 	w := newWorld(t, 1, 3)
 	w.deploy(service{name: "db", replicas: 2, allows: 1, stateful: true, on: []string{"n00", "n01"}})

@@ -447,9 +447,9 @@ spec:
                           type: string
                         type: array
                       staying:
-                        description: 'Staying are the ready pods that go through the
-                          restart: those of the control plane and, with the drain
-                          mode None, the workloads''.'
+                        description: 'Staying are the pods that go through the restart:
+                          those of the control plane and, with the drain mode None,
+                          the workloads''.'
                         items:
                           description: Staying is a pod that stays bound to a node
                             that restarts.
@@ -461,6 +461,11 @@ spec:
                             uid:
                               description: UID identifies the pod.
                               type: string
+                            unready:
+                              description: Unready means that it was not ready, and
+                                so is not waited for. It may become ready in those
+                                containers before the reboot.
+                              type: boolean
                           required:
                           - uid
                           type: object
