@@ -4,7 +4,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "6"
+    refit.dev/schema: "7"
   name: nodeupgrades.refit.dev
 spec:
   group: refit.dev

@@ -9,7 +9,7 @@ import (
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=refit
-// +kubebuilder:metadata:annotations="refit.dev/schema=6"
+// +kubebuilder:metadata:annotations="refit.dev/schema=7"
 // +kubebuilder:selectablefield:JSONPath=`.spec.node`
 // +kubebuilder:selectablefield:JSONPath=`.status.phase`
 // +kubebuilder:selectablefield:JSONPath=`.status.round`

@@ -1,13 +1,13 @@
 {{- /* Generated from api/crds by "make generate". */}}
 {{- if .Values.crds.install }}
-{{- include "refit.refuseOlderCRD" (dict "name" "nodeupgrades.refit.dev" "schema" 6) }}
+{{- include "refit.refuseOlderCRD" (dict "name" "nodeupgrades.refit.dev" "schema" 7) }}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
     controller-gen.kubebuilder.io/version: v0.22.0
-    refit.dev/schema: "6"
+    refit.dev/schema: "7"
   name: nodeupgrades.refit.dev
 spec:
   group: refit.dev
