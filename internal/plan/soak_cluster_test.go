@@ -155,13 +155,16 @@ func (w *world) deploySome(name string, inPlace bool) {
 	if s.allows == 0 || s.allows >= s.replicas {
 		s.allows = noBudget
 	}
+	if w.has(withStandIns) {
+		w.asDeployment(&s)
+	}
 	for _, i := range w.random.Perm(len(nodes)) {
 		free := nodes[i].Allocatable[corev1.ResourceCPU]
 		for _, p := range w.fleet.PodsOn(nodes[i].Name) {
 			free -= p.Needs.Requests[corev1.ResourceCPU]
 		}
 		for range pick(w, 1, 1, 2) {
-			if free -= s.cpu; free >= 0 && len(s.on) < s.replicas && (!s.stateful || !slices.Contains(s.on, nodes[i].Name)) {
+			if free -= s.cpu; free >= 0 && len(s.on) < s.replicas && ((!s.stateful && !s.apart) || !slices.Contains(s.on, nodes[i].Name)) {
 				s.on = append(s.on, nodes[i].Name)
 			}
 		}
@@ -226,6 +229,9 @@ func (w *world) vary(r *api.NodeRollout, way option) {
 			o.set(w, spec)
 			chosen = append(chosen, o.name)
 		}
+	}
+	if w.has(withStandIns) && (r.Name == "pool" || !w.oneIn(3)) {
+		spec.Drain.MakeBeforeBreak, chosen = true, append(chosen, withStandIns)
 	}
 	for _, name := range chosen {
 		w.note(name)

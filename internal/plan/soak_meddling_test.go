@@ -165,6 +165,13 @@ var meddlings = []meddling{
 	}},
 }
 
+// interruptions are the meddlings that end a drain, or the engine's sight of it.
+func interruptions() []meddling {
+	return slices.DeleteFunc(slices.Clone(meddlings), func(m meddling) bool {
+		return !slices.Contains([]fault{"crash", "stalled watch", "hold", "uncordon", "deleted pod", "abort", "deleted rollout"}, m.name)
+	})
+}
+
 // forAWhile undoes something a little later, or only when everything is mended.
 func (w *storm) forAWhile(undo func()) {
 	if w.oneIn(4) {

@@ -87,12 +87,13 @@ func TestSimulation(t *testing.T) {
 
 func allFaults() []fault {
 	all := append(slices.Clone(requestFaults), staleView, failedNode, forcedPod, lateBinding, withLeases, withPolicy,
-		withReboots, namedCanary, askedAgain, idleRound, passedCanary, withMasters, withKubeadm, masterRestarts, masterRemoved, quorumAtStake)
+		withReboots, namedCanary, askedAgain, idleRound, passedCanary, withMasters, withKubeadm, masterRestarts, masterRemoved, quorumAtStake,
+		withStandIns, standInMade, stoodIn, standInLeft)
 	all = append(all, slices.Sorted(maps.Values(controlPlaneSizes))...)
 	for _, o := range slices.Concat(strategies, neighbours, options) {
 		all = append(all, o.name)
 	}
-	for _, m := range slices.Concat(meddlings, rebootMeddlings, masterMeddlings) {
+	for _, m := range slices.Concat(meddlings, rebootMeddlings, masterMeddlings, standInMeddlings) {
 		all = append(all, m.name)
 	}
 	for _, phase := range []api.RolloutPhase{api.RolloutWaiting, api.RolloutComplete, api.RolloutPaused, api.RolloutBlocked, api.RolloutIncomplete, api.RolloutHalted, api.RolloutAborted, api.RolloutRolledBack} {
@@ -121,7 +122,7 @@ func TestASeedReplaysExactly(t *testing.T) {
 // themesOf says what a seed has beyond the usual. It has dice of its own, so that a theme shifts no seed that lacks it.
 func themesOf(seed uint64) (themes []fault) {
 	dice := rand.New(rand.NewPCG(seed, 1))
-	for _, theme := range []fault{withReboots, withMasters} {
+	for _, theme := range []fault{withReboots, withMasters, withStandIns} {
 		if dice.IntN(6) == 0 {
 			themes = append(themes, theme)
 		}
@@ -140,8 +141,6 @@ type storm struct {
 	// unnoticed is until when the engine may not have heard that a node asks for a reboot.
 	unnoticed time.Time
 }
-
-func (w *storm) has(theme fault) bool { return w.met[theme] > 0 }
 
 // simulate has four parts. Things go wrong. The faults stop, and each rollout must end or name its
 // blocker. The blockers are removed, and each must complete. They are deleted, and nothing may be left.
@@ -199,6 +198,10 @@ func (w *storm) rage() {
 			w.weather.odds[f] = pick(w.world, 5, 20)
 		}
 	}
+	if w.has(withStandIns) && w.oneIn(3) {
+		// The engine is then often wrong about a pod.
+		w.weather.lag, w.weather.odds[lostReply] = 4*time.Second, 3
+	}
 	w.harmed = w.harmed || w.weather.odds[lostReply] > 0
 	if w.log("the weather is %+v", w.weather); w.cache == nil {
 		w.lag()
@@ -213,10 +216,22 @@ func (w *storm) rage() {
 	if w.has(withMasters) {
 		kinds = append(kinds, masterMeddlings[0], pick(w.world, masterMeddlings...), pick(w.world, masterMeddlings...))
 	}
+	// These come just when pods are on the move, which is too brief a time to meet by chance.
+	var untimely []meddling
+	if w.has(withStandIns) {
+		untimely = append(untimely, pick(w.world, standInMeddlings...), pick(w.world, standInMeddlings...))
+	}
+	if kinds = append(kinds, untimely...); len(untimely) > 0 {
+		untimely = append(untimely, pick(w.world, interruptions()...), pick(w.world, interruptions()...))
+	}
 	for left, odds := 2+w.random.IntN(20), pick(w.world, 5, 15); left > 0 && !w.still(); w.step() {
 		if w.oneIn(odds) {
 			left--
 			w.meddle(pick(w.world, kinds...))
+		}
+		if len(untimely) > 0 && len(w.last.StandIns)+len(w.last.Removals)+len(w.last.Webhooks) > 0 && w.oneIn(4) {
+			m := pick(w.world, untimely...)
+			w.after(w.within(time.Second), func() { w.meddle(m) })
 		}
 	}
 	for range 100 {
@@ -255,9 +270,10 @@ func (w *storm) rest() {
 		}
 	}
 	for _, r := range w.rollouts() {
+		w.requireCauseForStandIn(r)
 		switch status := r.Status; {
 		case r.Deleting():
-			if w.fleet.Stuck(r.Name) == nil && !slices.ContainsFunc(w.last.Verdicts, func(v plan.Verdict) bool { return v.Rollout == r.Name && v.Wait != nil }) {
+			if w.fleet.Stuck(r.Name) == nil && w.fleet.Straggler(r.Name) == nil && !slices.ContainsFunc(w.last.Verdicts, func(v plan.Verdict) bool { return v.Rollout == r.Name && v.Wait != nil }) {
 				w.t.Fatalf("%s stays although it is deleted, and nothing says why", r.Name)
 			}
 		case status.Phase == api.RolloutComplete:
@@ -306,6 +322,7 @@ func (w *storm) requireUpToDate(r *fleet.Rollout) {
 var crowding = []api.Reason{
 	api.ReasonNoRoom, api.ReasonPodPinned, api.ReasonBudgetTooTight, api.ReasonBudgetExhausted, api.ReasonLastReplica,
 	api.ReasonDrainTimeout, api.ReasonMachineUnused, api.ReasonWrongMachine, api.ReasonVerifyTimeout, api.ReasonGateFailed, api.ReasonUnhealthyPod, api.ReasonPodKeepsReturning,
+	api.ReasonBudgetAllowsNone, api.ReasonStandIn,
 }
 
 // mend does what the remedies say, until all rollouts are complete.
@@ -419,6 +436,9 @@ func (w *storm) requireNothingLeft() {
 				w.broke(7, "%s is left with the label %s", n.Name, key)
 			}
 		}
+	}
+	for _, p := range w.fleet.StandIns() {
+		w.broke(7, "%s is left", p.Ref())
 	}
 	for name, l := range w.fleet.Leases {
 		if l.Holder != "" {

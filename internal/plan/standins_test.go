@@ -9,21 +9,7 @@ import (
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
-	"refit.dev/refit/internal/lifecycle"
 )
-
-func (w *world) createStandIn(s *sight, in lifecycle.StandIn) {
-	w.write(s, fleet.Object{Kind: fleet.PodKind, NamespacedName: in.Name}, fleet.Write{}, func() bool {
-		if w.fleet.Pod(in.Name) == nil {
-			p := w.newPod(w.serviceOf(in.Like), nil)
-			p.NamespacedName, p.Owner.UID, p.Owner.Kind, p.Needs = in.Name, "", "", in.Like.Needs
-			p.Labels = map[string]string{"app": p.Owner.Name, api.LabelStandIn: string(in.Workload), api.LabelRollout: in.Rollout}
-			w.fleet.SetPod(p)
-			w.schedule()
-		}
-		return true
-	})
-}
 
 func TestAStandInServesWhereItTakesTheOnlyRoom(t *testing.T) {
 	apart := &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
@@ -36,8 +22,7 @@ func TestAStandInServesWhereItTakesTheOnlyRoom(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, 1, 2)
 			w.machines["n01"].version = "2"
-			w.deploy(service{name: "web", replicas: 1, allows: noBudget, cpu: c.cpu, start: 20 * time.Second, on: []string{"n00"}})
-			w.fleet.SetController("web", fleet.Controller{Replicas: 1, Surges: true, Parent: fleet.Owner{UID: "deployment", Kind: "Deployment", Name: "web"}})
+			w.deploy(service{name: "web", replicas: 1, allows: noBudget, deployment: true, surges: true, cpu: c.cpu, start: 20 * time.Second, on: []string{"n00"}})
 			w.editPod(w.fleet.PodsIn("shop")[0].NamespacedName, func(p *fleet.Pod) { p.Needs.Affinity = c.affinity })
 			w.addRollout("pool", 1, func(r *api.NodeRollout) { r.Spec.Drain.MakeBeforeBreak = true })
 			w.until("it is complete", func() bool {

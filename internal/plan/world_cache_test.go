@@ -78,6 +78,11 @@ func leaseName(l fleet.Lease) types.NamespacedName {
 func (w *world) lag() {
 	truth, view := w.fleet, fleet.New()
 	view.Namespaces, view.Controllers, view.Policies = truth.Namespaces, truth.Controllers, truth.Policies
+	for _, s := range w.services {
+		if s.replicas > 0 {
+			view.SetController(types.UID(s.name), s.controller())
+		}
+	}
 	w.cache = &cache{
 		fleet: view,
 		nodes: follow("nodes", func() iter.Seq[*fleet.Node] { return slices.Values(truth.Nodes()) }, func(n *fleet.Node) string { return n.Name },
@@ -167,7 +172,8 @@ func (c *cache) relist() {
 func (w *world) reply(pending *fleet.Pending, o fleet.Object) (learn func()) {
 	var f *feed
 	if c := w.cache; c != nil {
-		f = map[fleet.ObjectKind]*feed{fleet.NodeKind: c.nodes, fleet.RolloutKind: c.rollouts, fleet.StatusKind: c.rollouts, fleet.UpgradeKind: c.records, fleet.LeaseKind: c.leases}[o.Kind]
+		f = map[fleet.ObjectKind]*feed{fleet.NodeKind: c.nodes, fleet.RolloutKind: c.rollouts, fleet.StatusKind: c.rollouts, fleet.UpgradeKind: c.records,
+			fleet.LeaseKind: c.leases, fleet.PodKind: c.pods}[o.Kind]
 	}
 	if f == nil {
 		return func() {}

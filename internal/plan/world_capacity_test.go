@@ -93,7 +93,8 @@ func (w *world) judgeRoom(s *sight, n *fleet.Node) {
 func (w *world) lacksRoom(f *fleet.Fleet, drained string) bool {
 	var largest, need, most, free int64
 	for _, p := range f.PodsOn(drained) {
-		if !p.Mirror && !p.Terminating() && p.Needs.Affinity == nil && p.Needs.NodeSelector == nil {
+		// A stand-in has no successor.
+		if !p.Mirror && !p.Terminating() && p.StandsIn() == "" && p.Needs.Affinity == nil && p.Needs.NodeSelector == nil {
 			largest, need = max(largest, p.Needs.Requests[corev1.ResourceCPU]), need+p.Needs.Requests[corev1.ResourceCPU]
 		}
 	}

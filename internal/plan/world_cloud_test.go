@@ -143,9 +143,11 @@ func (w *world) answer(s *sight, c plan.Call) (fleet.Reply, *fleet.Inventory) {
 			return fleet.Reply{Progress: fleet.Underway, Machine: api.Machine{Node: name}}, nil
 		}
 		name, old := cloud.made[c.Request.ID], cloud.models[c.Request.ID]
-		if cloud.kept[c.Request.ID] && cloud.succeeded[old] != nil {
-			// It has failed before the engine knew that it was kept.
-			cloud.vacant[old], cloud.kept[c.Request.ID] = cloud.succeeded[old], false
+		if place, taken := cloud.succeeded[old]; taken && cloud.kept[c.Request.ID] {
+			// It has failed before the engine knew that it was kept. A machine that somebody else has removed left no place.
+			if cloud.kept[c.Request.ID] = false; place != nil {
+				cloud.vacant[old] = place
+			}
 			delete(cloud.succeeded, old)
 		}
 		w.terminate(s, name)

@@ -89,12 +89,15 @@ func (w *world) remove(s *sight, r lifecycle.Removal) fleet.Answer {
 	if p == nil || (p.Terminating() && r.Removal != fleet.Kill) {
 		return fleet.Accepted
 	}
+	if p.UID != r.Pod.UID {
+		return fleet.Denied
+	}
 	if budgets := w.fleet.BudgetsOf(p); r.Removal == fleet.Evict && len(budgets) > 0 && p.Ready && budgets[0].Allowed == 0 {
 		return fleet.OverBudget
 	}
 	w.log("refit: %s is %s from %s", p.Name, [...]string{"evicted", "deleted", "killed"}[r.Removal], p.Node)
 	w.judgeRemoval(s, r, p)
-	if p.Terminating() {
+	if w.removed[p.UID] = true; p.Terminating() {
 		w.bury(p)
 	} else {
 		w.evict(p)

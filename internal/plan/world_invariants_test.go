@@ -42,7 +42,7 @@ type failure struct {
 func (w *world) judgeDecision(s *sight, d plan.Decision) {
 	if s.pending.Stale != "" {
 		w.note(staleView)
-		acts := len(d.Nodes) + len(d.Removals) + len(d.Steps) + len(d.Records) + len(d.Calls) + len(d.Tasks) + len(d.Leases) + len(d.Retired)
+		acts := len(d.Nodes) + len(d.Removals) + len(d.Steps) + len(d.Records) + len(d.Calls) + len(d.Tasks) + len(d.Leases) + len(d.Retired) + len(d.StandIns) + len(d.Webhooks)
 		if acts > 0 || slices.ContainsFunc(d.Rollouts, func(r plan.RolloutWrite) bool { return r.Status == nil || !namesStaleView(*r.Status) }) {
 			w.broke(10, "the engine goes on although: %s", s.pending.Stale)
 		}
@@ -156,6 +156,9 @@ func (w *world) judgeRollout(s *sight, before *fleet.Rollout, r *api.NodeRollout
 	if finished && r.Status.Phase == api.RolloutComplete {
 		w.failures = slices.DeleteFunc(w.failures, func(f failure) bool { return f.RolloutUID == r.UID })
 	}
+	if before.Guarded() != (len(r.Finalizers) > 0) {
+		w.unguarded[r.UID] = before.Guarded()
+	}
 	// Without the finalizer, the rollout can be deleted with no engine to undo anything.
 	if !finished && (!before.Guarded() || len(r.Finalizers) > 0) {
 		return
@@ -164,6 +167,9 @@ func (w *world) judgeRollout(s *sight, before *fleet.Rollout, r *api.NodeRollout
 		if n.Claim != nil && n.Claim.RolloutUID == r.UID && (!finished || !n.Claim.Phase.Ended()) && !n.Claim.Started.After(s.at) {
 			w.broke(7, "%s, and still has %s", rolloutText{r}, nodeText{n})
 		}
+	}
+	if !finished || r.Status.Phase == api.RolloutComplete {
+		w.judgeStandInsLeft(s, r)
 	}
 	if !finished && slices.ContainsFunc(w.fleet.Unsettled(), func(u *api.NodeUpgrade) bool { return u.Spec.RolloutUID == r.UID }) {
 		w.broke(7, "%s, and its machines are not settled", rolloutText{r})
@@ -270,6 +276,7 @@ func (w *world) judgeRemoval(s *sight, r lifecycle.Removal, p *fleet.Pod) {
 	if n != nil && n.Claim != nil && forces() {
 		return
 	}
+	w.judgeCapacity(s, r, p)
 	// Replicas that have no other node to go to are down together, where no budget forbids it.
 	if service := w.serviceOf(p); !w.harmed && service.replicas > 1 && p.Ready && w.ready(service) == 1 && (service.allows != noBudget || !slices.Contains([]string{"", p.Node}, w.bestNode(p))) {
 		w.t.Fatalf("%s was the last ready replica", p.Ref())

@@ -24,6 +24,8 @@ type service struct {
 	start, stop time.Duration
 	// stateful pods take a node each, and are created again only when they are gone.
 	stateful bool
+	// deployment means that it has one, surges that this may run an extra pod, and apart that its pods too take a node each.
+	deployment, surges, apart bool
 	// on says where the first pods run, and pinned that each can run only there.
 	on     []string
 	pinned bool
@@ -34,7 +36,7 @@ const noBudget = -1
 func (w *world) deploy(s service) {
 	s.cpu, s.start, s.stop = cmp.Or(s.cpu, 500), cmp.Or(s.start, 2*time.Second), cmp.Or(s.stop, stopTime)
 	w.services = append(w.services, &s)
-	w.fleet.Controllers[types.UID(s.name)] = fleet.Controller{Replicas: s.replicas}
+	w.fleet.SetController(types.UID(s.name), s.controller())
 	for i := range s.replicas {
 		p := w.newPod(&s, nil)
 		if i < len(s.on) {
@@ -59,8 +61,10 @@ func (w *world) newPod(s *service, pin map[string]string) *fleet.Pod {
 	}
 	if s.stateful {
 		p.Owner.Kind = "StatefulSet"
+	}
+	if s.stateful || s.apart {
 		p.Needs.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{
-			{LabelSelector: &metav1.LabelSelector{MatchLabels: p.Labels}, TopologyKey: corev1.LabelHostname},
+			{LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": s.name}}, TopologyKey: corev1.LabelHostname},
 		}}}
 	}
 	return p
@@ -71,6 +75,9 @@ func (w *world) serviceOf(p *fleet.Pod) *service {
 }
 
 func (w *world) setPod(p *fleet.Pod) {
+	if old := w.fleet.Pod(p.NamespacedName); old != nil && !old.Ready && p.Ready && !p.Mirror {
+		w.log("%s is ready", p.Name)
+	}
 	if w.fleet.SetPod(p); p.Mirror {
 		if m := w.machines[p.Node]; m != nil && p.Ready && p.Component.Name == fleet.Etcd {
 			m.learner = false
@@ -83,7 +90,7 @@ func (w *world) setPod(p *fleet.Pod) {
 	}
 	ready := w.ready(s)
 	w.budgets[s.name] = &fleet.Budget{
-		NamespacedName: types.NamespacedName{Namespace: "shop", Name: s.name}, ResourceVersion: w.next(), Selector: labels.SelectorFromSet(p.Labels),
+		NamespacedName: types.NamespacedName{Namespace: "shop", Name: s.name}, ResourceVersion: w.next(), Selector: labels.SelectorFromSet(labels.Set{"app": s.name}), Current: true,
 		Expected: s.replicas, Desired: s.replicas - s.allows, Healthy: ready, Allowed: max(ready-(s.replicas-s.allows), 0),
 	}
 	w.fleet.SetBudget(w.budgets[s.name])
@@ -106,6 +113,12 @@ func (w *world) editPod(name types.NamespacedName, edit func(*fleet.Pod)) {
 	}
 }
 
+// exists is false for a pod whose name another has taken.
+func (w *world) exists(p *fleet.Pod) bool {
+	stored := w.fleet.Pod(p.NamespacedName)
+	return stored != nil && stored.UID == p.UID
+}
+
 func (w *world) evict(p *fleet.Pod) {
 	s := w.serviceOf(p)
 	w.moves++
@@ -122,7 +135,7 @@ func (w *world) evict(p *fleet.Pod) {
 
 // bury ends a pod that is terminating.
 func (w *world) bury(p *fleet.Pod) {
-	if w.fleet.Pod(p.NamespacedName) == nil {
+	if !w.exists(p) {
 		return
 	}
 	if w.fleet.RemovePod(p.NamespacedName); w.serviceOf(p).stateful {
@@ -144,7 +157,7 @@ func (w *world) runs(p *fleet.Pod) bool {
 	if p.Mirror && m != nil {
 		return w.serves(p.Node, p.Component.Name)
 	}
-	return !p.Terminating() && (m == nil || !m.dead)
+	return !p.Terminating() && !w.ailing[p.UID] && (m == nil || !m.dead)
 }
 
 func (w *world) schedule() {
@@ -163,7 +176,9 @@ func (w *world) schedule() {
 			continue
 		}
 		w.after(start, func() {
-			w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Ready, p.Startup, p.Changed = w.runs(p), start, w.now })
+			if w.exists(p) {
+				w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Ready, p.Startup, p.Changed = w.runs(p), start, w.now })
+			}
 		})
 	}
 }
@@ -175,7 +190,7 @@ func (w *world) bestNode(p *fleet.Pod) string {
 		load, clash := p.Needs.Requests[corev1.ResourceCPU], false
 		for _, other := range w.fleet.PodsOn(n.Name) {
 			load += other.Needs.Requests[corev1.ResourceCPU]
-			clash = clash || (p.Needs.Affinity != nil && other.Owner == p.Owner)
+			clash = clash || (p.Needs.Affinity != nil && other.Owner.Name == p.Owner.Name)
 		}
 		pin := p.Needs.NodeSelector[corev1.LabelHostname]
 		m := w.machines[n.Name]

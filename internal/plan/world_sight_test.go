@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"refit.dev/refit/internal/fleet"
 )
 
@@ -22,6 +24,9 @@ type sight struct {
 	// components holds the static pods by their nodes, likewise. unready means that /readyz had failed.
 	components map[fleet.ComponentName]map[string]seenComponent
 	unready    bool
+	// nodes and pods are as the engine saw them.
+	nodes []*fleet.Node
+	pods  []*fleet.Pod
 }
 
 // former is a node as it was until somebody other than Refit changed it. It is nil for one that had not joined.
@@ -33,6 +38,7 @@ type former struct {
 
 func (w *world) look() *sight {
 	s := &sight{at: w.now, pending: w.pending, unseen: w.tick, rollouts: maps.Clone(w.view().Rollouts)}
+	s.nodes, s.pods = slices.Clone(w.view().Nodes()), slices.Clone(w.view().PodsIn("shop"))
 	if len(w.wasMaster) > 0 {
 		s.components = map[fleet.ComponentName]map[string]seenComponent{fleet.Etcd: w.seenComponents(fleet.Etcd), fleet.APIServer: w.seenComponents(fleet.APIServer)}
 		s.unready = w.pending.Engine.Unready != ""
@@ -41,6 +47,25 @@ func (w *world) look() *sight {
 		s.unseen = c.nodes.queue[0].tick
 	}
 	return s
+}
+
+// drainer returns the rollout that has the claim on a node, or nil.
+func (s *sight) drainer(node string) *fleet.Rollout {
+	if i := slices.IndexFunc(s.nodes, func(n *fleet.Node) bool { return n.Name == node && n.Claim != nil }); i >= 0 {
+		return s.rollouts[s.nodes[i].Claim.Rollout]
+	}
+	return nil
+}
+
+// serving counts those of some pods that are ready, or read so and have been taken down by somebody else.
+func (w *world) serving(s *sight, counts func(*fleet.Pod) bool) int {
+	found := map[types.UID]bool{}
+	for _, p := range slices.Concat(w.fleet.PodsIn("shop"), s.pods) {
+		if p.Serving() && !w.removed[p.UID] && counts(p) {
+			found[p.UID] = true
+		}
+	}
+	return len(found)
 }
 
 // outside notes that somebody other than Refit is about to change a node.
@@ -85,6 +110,7 @@ type rule int
 const (
 	patching rule = -1 - iota
 	controlPlane
+	makeBeforeBreak
 )
 
 func (r rule) String() string {
@@ -93,6 +119,8 @@ func (r rule) String() string {
 		return "a rule of patching"
 	case controlPlane:
 		return "a rule of the control plane"
+	case makeBeforeBreak:
+		return "a rule of make before break"
 	}
 	return fmt.Sprint("invariant ", int(r))
 }

@@ -61,6 +61,8 @@ type world struct {
 	noFinalizers bool
 	// noRecords means that admission refuses to change a NodeUpgrade.
 	noRecords bool
+	// noStandIns means that a quota refuses those.
+	noStandIns bool
 	// swamped means that other chores leave no room for a record that is not urgent.
 	swamped bool
 	// cloud is set in a world with a provider.
@@ -73,6 +75,8 @@ type world struct {
 	requests []string
 	// No pod becomes ready on a machine that runs badImage.
 	badImage string
+	// ailing holds the pods that are not ready for a cause of their own.
+	ailing map[types.UID]bool
 	// list is the list of versions, and passes what the controlPlane steps were told, in order.
 	list   string
 	passes []string
@@ -101,6 +105,8 @@ type world struct {
 	failures []failure
 	forgiven map[api.NodeUpgradeSpec]bool
 	bound    map[types.UID]time.Time
+	// removed holds the pods that Refit has evicted or deleted, and unguarded the rollouts that it has taken its finalizer from.
+	removed, unguarded map[types.UID]bool
 	// reboots are those on demand, and replaced what has taken their place: a new machine, or a kept node that is verified again.
 	// abandoned holds the attempts that an abort has met after their restart.
 	reboots, replaced []rebooted
@@ -168,6 +174,7 @@ func newWorld(t *testing.T, seed uint64, nodes int) *world {
 		fleet: fleet.New(), pending: fleet.NewPending(), machines: map[string]*machine{}, budgets: map[string]*fleet.Budget{},
 		tick: 1, forgiven: map[api.NodeUpgradeSpec]bool{}, abandoned: map[api.NodeUpgradeSpec]bool{}, wasMaster: map[string]bool{},
 		answers: map[fleet.RunKey][]answer{}, bound: map[types.UID]time.Time{}, met: map[fault]int{},
+		ailing: map[types.UID]bool{}, removed: map[types.UID]bool{}, unguarded: map[types.UID]bool{},
 	}
 	for i := range nodes {
 		w.join(fmt.Sprintf("n%02d", i))

@@ -40,6 +40,8 @@ type weather struct {
 
 func (w *world) note(f fault) { w.met[f]++ }
 
+func (w *world) has(theme fault) bool { return w.met[theme] > 0 }
+
 func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
 
 func (w *world) within(d time.Duration) time.Duration {
