@@ -32,17 +32,12 @@ func (p *pass) guardPools() {
 
 // noteLeftovers is for an engine that leaves: the Leases and stand-ins that it does not see to must keep their rollout's finalizer.
 func (p *pass) noteLeftovers() {
-	note := func(rollout string) {
-		if pl := p.poolNamed(rollout); pl != nil {
+	for _, l := range p.Fleet.Leases {
+		if pl := p.poolNamed(l.HeldFor()); pl != nil {
 			pl.leftovers = true
 		}
 	}
-	for _, l := range p.Fleet.Leases {
-		note(l.HeldFor())
-	}
-	for _, pod := range p.Fleet.StandIns() {
-		note(pod.Labels[api.LabelRollout])
-	}
+	p.noteStandIns()
 }
 
 func (p *pass) needsGuard(pl *pool) bool {

@@ -15,22 +15,31 @@ func (p *pass) keepStandIns() {
 	for _, name := range slices.SortedFunc(maps.Keys(p.StandIns), compareNames) {
 		p.out.StandIns = append(p.out.StandIns, p.StandIns[name])
 	}
-	for object, w := range p.Pending.Writes {
-		if object.Kind == fleet.PodKind && w.InFlight {
-			for _, pl := range p.pools {
-				pl.leftovers = pl.leftovers || (pl.Drain.MakeBeforeBreak && pl.Guarded())
-			}
-		}
-	}
+	p.noteStandIns()
 	for _, pod := range p.Fleet.StandIns() {
 		pl := p.poolNamed(pod.Labels[api.LabelRollout])
 		if pl != nil && !pl.tended() {
 			continue
 		}
-		h, wait := p.keepStandIn(pl, pod)
-		if pl != nil {
-			pl.leftovers = true
+		if h, wait := p.keepStandIn(pl, pod); pl != nil {
 			pl.speak("", h, wait)
+		}
+	}
+}
+
+// noteStandIns keeps the finalizers for the stand-ins that an engine has yet to evict, or may have made unseen.
+// One that outlasts its grace period, as on a node that is down, needs no engine any more.
+func (p *pass) noteStandIns() {
+	for object := range p.Pending.Writes {
+		if object.Kind == fleet.PodKind && p.Pending.InDoubt(object, p.Clock) {
+			for _, pl := range p.pools {
+				pl.leftovers = pl.leftovers || pl.Guarded()
+			}
+		}
+	}
+	for _, pod := range p.Fleet.StandIns() {
+		if pl := p.poolNamed(pod.Labels[api.LabelRollout]); pl != nil && (!pod.Terminating() || !p.Clock.Reached(pod.Deadline)) {
+			pl.leftovers = true
 		}
 	}
 }

@@ -37,3 +37,41 @@ func TestAStandInServesWhereItTakesTheOnlyRoom(t *testing.T) {
 		})
 	}
 }
+
+// standingIn has one pod on n00, whose rollout makes before it breaks. The other nodes are in no pool yet.
+func standingIn(t *testing.T, seed uint64, nodes int) *world {
+	t.Helper()
+	w := newWorld(t, seed, nodes)
+	w.deploy(service{name: "web", replicas: 1, allows: noBudget, deployment: true, surges: true, start: 20 * time.Second, on: []string{"n00"}})
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		r.Spec.NodeSelector.MatchLabels, r.Spec.Drain.MakeBeforeBreak = map[string]string{corev1.LabelHostname: "n00"}, true
+	})
+	return w
+}
+
+func TestAStandInThatCannotEndKeepsNoFinalizer(t *testing.T) {
+	w := standingIn(t, 1, 2)
+	w.until("there is a stand-in", func() bool { return len(w.fleet.StandIns()) > 0 })
+	w.machines["n01"].dead = true
+	(&storm{world: w}).deleteRollout("pool", false)
+	w.until("the rollout is gone", func() bool { return w.fleet.Rollouts["pool"] == nil })
+}
+
+// unheard loses all replies until something holds, which the watch of pods then takes a while to show.
+func (w *world) unheard(holds func() bool) {
+	w.weather.odds = map[fault]int{lostReply: 1}
+	w.until("the request has landed", func() bool { w.cache.pods.stalled = w.now.Add(3 * time.Second); return holds() })
+	w.weather.odds = nil
+}
+
+// The world judges the finalizer.
+func TestAStandInWhoseReplyIsLostKeepsTheFinalizer(t *testing.T) {
+	w := standingIn(t, 1, 2)
+	w.lag()
+	w.until("the drain has begun", func() bool {
+		return w.fleet.Node("n00").Unschedulable && !w.pending.Writes[fleet.Named(fleet.NodeKind, "n00")].InFlight
+	})
+	w.unheard(func() bool { return len(w.fleet.StandIns()) > 0 })
+	(&storm{world: w}).deleteRollout("pool", false)
+	w.until("the rollout is gone", func() bool { return w.fleet.Rollouts["pool"] == nil })
+}
