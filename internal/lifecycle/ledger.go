@@ -78,7 +78,10 @@ func (l *Ledger) charge(pod types.UID, e fleet.Eviction) {
 func (l *Ledger) Leaving(p *fleet.Pod) bool { return p.Terminating() || l.leaving[p.UID] }
 
 // Serving reports whether the pod is ready and will stay.
-func (l *Ledger) Serving(p *fleet.Pod) bool { return p.Ready && !l.Leaving(p) && !l.down[p.UID] }
+func (l *Ledger) Serving(p *fleet.Pod) bool { return l.kept(p) && !l.down[p.UID] }
+
+// kept reports whether the pod is ready, and nobody removes it.
+func (l *Ledger) kept(p *fleet.Pod) bool { return p.Ready && !l.Leaving(p) }
 
 // Allowance is how many evictions the budget would grant now.
 func (l *Ledger) Allowance(b *fleet.Budget) int {

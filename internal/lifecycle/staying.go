@@ -15,8 +15,8 @@ func holdsUp(t Tenant) bool {
 	return t.Fate == fleet.Leaving || t.Fate == fleet.Completes || (t.Fate == fleet.Protected && t.Wait.Reason == api.ReasonPodProtected)
 }
 
-// stays reports whether a pod is a workload's, and is down for as long as its node is.
-func stays(p *fleet.Pod) bool { return p.Serving() && !p.Mirror && !p.Daemon() }
+// stays reports whether a pod is a workload's, and is down for as long as its node is. A stand-in is not: its node waits for it.
+func stays(p *fleet.Pod) bool { return p.Serving() && !p.Mirror && !p.Daemon() && p.StandsIn() == "" }
 
 // Stayers are the ready pods that go through a restart without a drain. One with several budgets is there for each.
 func (w *World) Stayers(n *fleet.Node) (stayers []Tenant) {
@@ -43,6 +43,14 @@ func (l *Ledger) Stay(n *fleet.Node) {
 			delete(l.suspect, p.UID)
 		}
 	}
+}
+
+// ServingYet is Serving, and also holds of a pod whose node has yet to restart with it. That node may be waiting for the pod's stand-in to go.
+func (l *Ledger) ServingYet(p *fleet.Pod) bool {
+	if n := l.fleet.Node(p.Node); n != nil && n.Claim != nil && n.Claim.PodsStay && n.Claim.Phase == api.UpgradeDraining {
+		return l.kept(p)
+	}
+	return l.Serving(p)
 }
 
 // ForKept returns the world by which a node that is kept after a failure is restarted, to be read only. There the ready pods

@@ -76,7 +76,7 @@ func (p *pass) keepStandIn(pl *pool, pod *fleet.Pod) (hope, *api.Wait) {
 	}
 	workload, late := p.Workloads.Get(pod.StandsIn()), pl != nil && p.overdue(pl, pod.Created)
 	wait := &api.Wait{Reason: api.ReasonStandIn, Object: pod.Ref(), Message: "the extra " + pod.Ref() + " stays until its Deployment's own pods are ready"}
-	if !pod.Ready || count(workload.Pods, p.Ledger.Serving) >= workload.Replicas || (late && pl.Aborted()) {
+	if !pod.Ready || count(workload.Pods, p.Ledger.ServingYet) >= workload.Replicas || (late && pl.Aborted()) {
 		last := p.Dismiss(pod)
 		wait.Message = "the extra " + pod.Ref() + " is being evicted" + colon(last.Message)
 		late = late && last.Tries >= patience

@@ -57,6 +57,23 @@ func TestAStandInThatCannotEndKeepsNoFinalizer(t *testing.T) {
 	w.until("the rollout is gone", func() bool { return w.fleet.Rollouts["pool"] == nil })
 }
 
+func TestARestartWithoutADrainAndAStandInDoNotWaitForEachOther(t *testing.T) {
+	for name, begins := range map[string]func(*world) bool{
+		"before the pod is evicted": func(w *world) bool { return len(w.fleet.StandIns()) > 0 },
+		"beside its successor":      func(w *world) bool { return len(w.fleet.PodsOn("n01")) == 2 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := standingIn(t, 1, 2)
+			w.until("the stand-in is on n01", func() bool { return begins(w) })
+			w.addRollout("other", 1, func(r *api.NodeRollout) {
+				r.Spec.NodeSelector.MatchLabels, r.Spec.Drain.Mode = map[string]string{corev1.LabelHostname: "n01"}, api.DrainNone
+			})
+			w.untilPhase("other", api.RolloutComplete)
+			w.untilPhase("pool", api.RolloutComplete)
+		})
+	}
+}
+
 // unheard loses all replies until something holds, which the watch of pods then takes a while to show.
 func (w *world) unheard(holds func() bool) {
 	w.weather.odds = map[fault]int{lostReply: 1}

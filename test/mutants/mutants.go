@@ -13,6 +13,7 @@ type rule int
 const (
 	patching rule = -1 - iota
 	controlPlane
+	makeBeforeBreak
 )
 
 // String is as the simulation has it.
@@ -22,6 +23,8 @@ func (r rule) String() string {
 		return "a rule of patching"
 	case controlPlane:
 		return "a rule of the control plane"
+	case makeBeforeBreak:
+		return "a rule of make before break"
 	}
 	return fmt.Sprint("invariant ", int(r))
 }
@@ -65,6 +68,9 @@ var mutants = []mutant{
 	{controlPlane, "control-plane nodes go together", "plan/controlplane.go", "if n != m.node && (starting ||", "if false && (starting ||"},
 	{controlPlane, "the others are not weighed again before a restart", "plan/advance.go", "if m.node.ControlPlane() {", "if false {"},
 	{controlPlane, "a kubelet gets ahead of an API server", "plan/controlplane.go", "known && minor < target", "known && minor < target-1"},
+	{makeBeforeBreak, "a stand-in need not be ready", "lifecycle/standin.go", "standIn != nil && a.Ledger.Serving(standIn):", "standIn != nil:"},
+	{makeBeforeBreak, "a stand-in goes before the successor is ready", "plan/standins.go", "p.Ledger.ServingYet) >= workload.Replicas", "p.Ledger.ServingYet) >= workload.Replicas-1"},
+	{7, "a stand-in keeps no finalizer", "plan/standins.go", "pl != nil && (!pod.Terminating() ||", "pl != nil && pod.Terminating() && (false ||"},
 }
 
 func (m mutant) path(root string) string { return filepath.Join(root, "internal", m.file) }
