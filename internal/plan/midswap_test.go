@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -26,6 +27,22 @@ func TestAnAbortSparesANodeThatHasGotALatePod(t *testing.T) {
 	w.annotate(api.AnnotationAborted, w.fleet.Rollouts["pool"].TargetRevision)
 	w.until("the abort has ended", func() bool { return !w.fleet.Rollouts["pool"].Guarded() })
 	w.requirePool("1")
+}
+
+// The claim of a node that has failed in place stays when its drain is put off.
+func TestARemovalGoesOnWhoseDrainWasPutOffBeforeItsIntentShowed(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.machines["n00"].booted = func(name string) { w.editNode(name, func(n *fleet.Node) { n.Ready = false }) }
+	w.addReplacement(1, withStrategy(api.StrategyInPlaceOrReplace))
+	w.editRollout("pool", func(r *api.NodeRollout) { r.Spec.MaxUnavailable = upTo(1) })
+	w.lag()
+	w.untilClaimed(api.UpgradeRemoving)
+	w.unheard(w.cache.records, func() bool { return w.fleet.Unsettled()[0].Status.Replacement.Removal != "" })
+	w.editRollout("pool", func(r *api.NodeRollout) {
+		r.Spec.Freezes = []api.Freeze{{From: metav1.NewTime(w.began), Until: metav1.NewTime(w.now.Add(time.Minute))}}
+	})
+	w.untilClaimed(api.UpgradeCancelled)
+	w.untilSettled(api.RolloutComplete)
 }
 
 func TestWhatIsSetInMidSwapIsCarried(t *testing.T) {

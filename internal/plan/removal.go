@@ -45,8 +45,9 @@ func (p *pass) removeOld(s *swap) {
 	if c := s.claim(); c != nil && p.Clock.Reached(c.Since.Add(s.pool.JoinTimeout)) {
 		s.voice.hope = overdue
 	}
-	if m := s.old; m != nil && m.node.claim == nil && !m.node.busy && m.node.ClaimError == "" {
-		// Somebody has removed the claim, and the machine may be going already.
+	putOff := s.claim() != nil && s.claim().Phase.Ended() && !endsAttempt(s.claim())
+	if m := s.old; m != nil && (m.node.claim == nil || putOff) && !m.node.busy && m.node.ClaimError == "" {
+		// Somebody has removed the claim, or the drain was put off before the watch showed the intent. The machine may be going already.
 		m.node.wear(p.BeginRemoval(s.pool.Rollout, m.node.Node, s.record, api.PurposeRemove, nil))
 	}
 	if p.dispose(e, s.old) {

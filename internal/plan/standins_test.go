@@ -74,13 +74,6 @@ func TestARestartWithoutADrainAndAStandInDoNotWaitForEachOther(t *testing.T) {
 	}
 }
 
-// unheard loses all replies until something holds, which the watch of pods then takes a while to show.
-func (w *world) unheard(holds func() bool) {
-	w.weather.odds = map[fault]int{lostReply: 1}
-	w.until("the request has landed", func() bool { w.cache.pods.stalled = w.now.Add(3 * time.Second); return holds() })
-	w.weather.odds = nil
-}
-
 // The world judges the finalizer.
 func TestAStandInWhoseReplyIsLostKeepsTheFinalizer(t *testing.T) {
 	w := standingIn(t, 1, 2)
@@ -88,7 +81,7 @@ func TestAStandInWhoseReplyIsLostKeepsTheFinalizer(t *testing.T) {
 	w.until("the drain has begun", func() bool {
 		return w.fleet.Node("n00").Unschedulable && !w.pending.Writes[fleet.Named(fleet.NodeKind, "n00")].InFlight
 	})
-	w.unheard(func() bool { return len(w.fleet.StandIns()) > 0 })
+	w.unheard(w.cache.pods, func() bool { return len(w.fleet.StandIns()) > 0 })
 	(&storm{world: w}).deleteRollout("pool", false)
 	w.until("the rollout is gone", func() bool { return w.fleet.Rollouts["pool"] == nil })
 }

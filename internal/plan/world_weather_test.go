@@ -81,3 +81,10 @@ func (w *world) onReturn(do func()) {
 		w.after(w.latency(), do)
 	}
 }
+
+// unheard loses all replies until something holds, which a watch then takes a while to show.
+func (w *world) unheard(watch *feed, holds func() bool) {
+	w.weather.odds = map[fault]int{lostReply: 1}
+	w.until("the request has landed", func() bool { watch.stalled = w.now.Add(3 * time.Second); return holds() })
+	w.weather.odds = nil
+}
