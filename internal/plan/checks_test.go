@@ -11,11 +11,20 @@ import (
 	"refit.dev/refit/internal/admission"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/plan"
+	"refit.dev/refit/internal/preflight"
 )
 
 var guard = fleet.Named(fleet.ValidatingKind, "guard")
 
-func (w *world) check(r *fleet.Rollout) fleet.Check {
+// check makes the real checks where there is something for them to find, as often as the engine does.
+func (w *world) check(pending *fleet.Pending, r *fleet.Rollout) fleet.Check {
+	if w.has(withVolumes) {
+		c := preflight.Gate(&preflight.Scene{Fleet: w.view(), Pending: pending, Now: w.now}, r.Name)
+		if c.Due = w.now.Add(10 * time.Second); c.Holds() {
+			c.Due = w.now.Add(2 * time.Second)
+		}
+		return c
+	}
 	c := w.checked
 	c.Policies = w.fleet.FailurePolicies()
 	if c.Tag, c.Due = w.fleet.CheckTag(r), w.now.Add(time.Hour); c.Holds() || c.Partial {

@@ -129,6 +129,9 @@ func (w *storm) populate() {
 	for i := range 1 + w.random.IntN(4) {
 		w.deploySome(fmt.Sprint("s", i), strategy.set == nil)
 	}
+	if w.has(withVolumes) && w.oneIn(2) {
+		w.leakVolume()
+	}
 	if w.oneIn(3) {
 		w.note(withLeases)
 		w.fleet.Namespaces[w.convention().Namespace] = fleet.Namespace{}
@@ -143,6 +146,9 @@ func (w *storm) populate() {
 // furnish gives a node what its template would. Its rack follows from its zone, so that a new node has the old one's.
 func (w *world) furnish(n *fleet.Node) {
 	n.Labels[rackLabel] = map[bool]string{true: "b", false: "a"}[n.Labels[corev1.LabelTopologyZone] == "z1"]
+	if w.has(withVolumes) {
+		w.fleet.Drivers[n.Name] = []string{driver}
+	}
 }
 
 // convention is the one of maintenance Leases that the world may use.
@@ -157,6 +163,9 @@ func (w *world) deploySome(name string, inPlace bool) {
 	}
 	if w.has(withStandIns) {
 		w.asDeployment(&s)
+	}
+	if w.has(withVolumes) {
+		w.giveVolumes(&s, inPlace)
 	}
 	for _, i := range w.random.Perm(len(nodes)) {
 		free := nodes[i].Allocatable[corev1.ResourceCPU]
@@ -232,6 +241,9 @@ func (w *world) vary(r *api.NodeRollout, way option) {
 	}
 	if w.has(withStandIns) && (r.Name == "pool" || !w.oneIn(3)) {
 		spec.Drain.MakeBeforeBreak, chosen = true, append(chosen, withStandIns)
+	}
+	if w.has(withVolumes) && spec.Replace != nil && w.oneIn(3) {
+		spec.Replace.OnLocalVolume, chosen = api.RiskProceed, append(chosen, "onLocalVolume")
 	}
 	for _, name := range chosen {
 		w.note(name)

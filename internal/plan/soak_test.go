@@ -88,12 +88,12 @@ func TestSimulation(t *testing.T) {
 func allFaults() []fault {
 	all := append(slices.Clone(requestFaults), staleView, failedNode, forcedPod, lateBinding, withLeases, withPolicy,
 		withReboots, namedCanary, askedAgain, idleRound, passedCanary, withMasters, withKubeadm, masterRestarts, masterRemoved, quorumAtStake,
-		withStandIns, standInMade, stoodIn, standInLeft)
+		withStandIns, standInMade, stoodIn, standInLeft, withVolumes, leakPassed, dataLost)
 	all = append(all, slices.Sorted(maps.Values(controlPlaneSizes))...)
 	for _, o := range slices.Concat(strategies, neighbours, options) {
 		all = append(all, o.name)
 	}
-	for _, m := range slices.Concat(meddlings, rebootMeddlings, masterMeddlings, standInMeddlings) {
+	for _, m := range slices.Concat(meddlings, rebootMeddlings, masterMeddlings, standInMeddlings, volumeMeddlings) {
 		all = append(all, m.name)
 	}
 	for _, phase := range []api.RolloutPhase{api.RolloutWaiting, api.RolloutComplete, api.RolloutPaused, api.RolloutBlocked, api.RolloutIncomplete, api.RolloutHalted, api.RolloutAborted, api.RolloutRolledBack} {
@@ -122,7 +122,7 @@ func TestASeedReplaysExactly(t *testing.T) {
 // themesOf says what a seed has beyond the usual. It has dice of its own, so that a theme shifts no seed that lacks it.
 func themesOf(seed uint64) (themes []fault) {
 	dice := rand.New(rand.NewPCG(seed, 1))
-	for _, theme := range []fault{withReboots, withMasters, withStandIns} {
+	for _, theme := range []fault{withReboots, withMasters, withStandIns, withVolumes} {
 		if dice.IntN(6) == 0 {
 			themes = append(themes, theme)
 		}
@@ -221,6 +221,9 @@ func (w *storm) rage() {
 	if w.has(withStandIns) {
 		untimely = append(untimely, pick(w.world, standInMeddlings...), pick(w.world, standInMeddlings...))
 	}
+	if w.has(withVolumes) {
+		untimely = append(untimely, pick(w.world, volumeMeddlings...))
+	}
 	if kinds = append(kinds, untimely...); len(untimely) > 0 {
 		untimely = append(untimely, pick(w.world, interruptions()...), pick(w.world, interruptions()...))
 	}
@@ -271,6 +274,7 @@ func (w *storm) rest() {
 	}
 	for _, r := range w.rollouts() {
 		w.requireCauseForStandIn(r)
+		w.requireCauseForVolume(r)
 		switch status := r.Status; {
 		case r.Deleting():
 			if w.fleet.Stuck(r.Name) == nil && w.fleet.Straggler(r.Name) == nil && !slices.ContainsFunc(w.last.Verdicts, func(v plan.Verdict) bool { return v.Rollout == r.Name && v.Wait != nil }) {
@@ -322,7 +326,7 @@ func (w *storm) requireUpToDate(r *fleet.Rollout) {
 var crowding = []api.Reason{
 	api.ReasonNoRoom, api.ReasonPodPinned, api.ReasonBudgetTooTight, api.ReasonBudgetExhausted, api.ReasonLastReplica,
 	api.ReasonDrainTimeout, api.ReasonMachineUnused, api.ReasonWrongMachine, api.ReasonVerifyTimeout, api.ReasonGateFailed, api.ReasonUnhealthyPod, api.ReasonPodKeepsReturning,
-	api.ReasonBudgetAllowsNone, api.ReasonStandIn,
+	api.ReasonBudgetAllowsNone, api.ReasonStandIn, api.ReasonLocalVolume, api.ReasonPreflight,
 }
 
 // mend does what the remedies say, until all rollouts are complete.
@@ -352,7 +356,7 @@ func (w *storm) mend() {
 		switch {
 		case len(open) == 0:
 			return
-		case len(w.fleet.PodsIn("shop")) > 0 && names(crowding...):
+		case len(w.fleet.PodsIn("shop"))+len(w.fleet.Volumes) > 0 && names(crowding...):
 			w.removeWorkloads()
 			emptied = round
 		case round == emptied+1 && names(api.ReasonDrainTimeout):
@@ -420,6 +424,7 @@ func (w *storm) removeWorkloads() {
 	for _, b := range w.budgets {
 		w.fleet.RemoveBudget(b.NamespacedName)
 	}
+	w.removeVolumes()
 	clear(w.budgets)
 	clear(w.fleet.Controllers)
 }

@@ -20,6 +20,8 @@ const maxLag = 5 * time.Second
 type cache struct {
 	fleet                                           *fleet.Fleet
 	nodes, pods, budgets, rollouts, records, leases *feed
+	// Only a world that has any follows these.
+	attachments *feed
 }
 
 // feed follows one kind.
@@ -78,6 +80,7 @@ func leaseName(l fleet.Lease) types.NamespacedName {
 func (w *world) lag() {
 	truth, view := w.fleet, fleet.New()
 	view.Namespaces, view.Controllers, view.Policies = truth.Namespaces, truth.Controllers, truth.Policies
+	view.Volumes, view.Bindings, view.Drivers = truth.Volumes, truth.Bindings, truth.Drivers
 	for _, s := range w.services {
 		if s.replicas > 0 {
 			view.SetController(types.UID(s.name), s.controller())
@@ -100,6 +103,10 @@ func (w *world) lag() {
 		leases: follow("leases", func() iter.Seq[fleet.Lease] { return maps.Values(truth.Leases) }, func(l fleet.Lease) string { return l.Name },
 			func(f *fleet.Fleet, l fleet.Lease) { f.Leases[leaseName(l)] = l }, func(f *fleet.Fleet, l fleet.Lease) { delete(f.Leases, leaseName(l)) }),
 	}
+	if len(w.disks) > 0 {
+		w.cache.attachments = follow("attachments", func() iter.Seq[fleet.Attachment] { return maps.Values(truth.Attachments) }, func(a fleet.Attachment) string { return a.Name },
+			func(f *fleet.Fleet, a fleet.Attachment) { f.Attachments[a.Name] = a }, func(f *fleet.Fleet, a fleet.Attachment) { delete(f.Attachments, a.Name) })
+	}
 	w.publish()
 	w.cache.relist()
 }
@@ -108,7 +115,7 @@ func (c *cache) feeds() []*feed {
 	if c == nil {
 		return nil
 	}
-	return []*feed{c.nodes, c.pods, c.budgets, c.rollouts, c.records, c.leases}
+	return slices.DeleteFunc([]*feed{c.nodes, c.pods, c.budgets, c.rollouts, c.records, c.leases, c.attachments}, func(f *feed) bool { return f == nil })
 }
 
 // publish hands the latest changes to the watches, and ends the tick.

@@ -79,11 +79,14 @@ func (w *world) judgeRoom(s *sight, n *fleet.Node) {
 	if w.lacksRoom(w.fleet, n.Name) && w.lacksRoom(w.view(), n.Name) {
 		w.broke(4, "the drain of %s starts, and its pods have nowhere to go", n.Name)
 	}
+	if w.lacksZone(w.fleet, n.Name) && w.lacksZone(w.view(), n.Name) {
+		w.broke(4, "the drain of %s starts, and a pod has nowhere to go in the zone of its volume", n.Name)
+	}
 	if !w.says(s, c.Rollout, func(r *fleet.Rollout) bool { return r.Drain.OnTimeout != api.TimeoutForce }) {
 		return
 	}
 	for _, service := range w.services {
-		if service.pinned && service.allows > 0 && w.overbooked(w.fleet, service, n.Name) && w.overbooked(w.view(), service, n.Name) {
+		if (service.pinned || service.volume == oneNode) && service.allows > 0 && w.overbooked(w.fleet, service, n.Name) && w.overbooked(w.view(), service, n.Name) {
 			w.broke(4, "the drain of %s starts, and the budget of %s cannot let go of all pods that wait for their nodes", n.Name, service.name)
 		}
 	}
@@ -94,7 +97,7 @@ func (w *world) lacksRoom(f *fleet.Fleet, drained string) bool {
 	var largest, need, most, free int64
 	for _, p := range f.PodsOn(drained) {
 		// A stand-in has no successor.
-		if !p.Mirror && !p.Terminating() && p.StandsIn() == "" && p.Needs.Affinity == nil && p.Needs.NodeSelector == nil {
+		if !p.Mirror && !p.Terminating() && p.StandsIn() == "" && p.Needs.Affinity == nil && p.Needs.NodeSelector == nil && p.Claims == nil {
 			largest, need = max(largest, p.Needs.Requests[corev1.ResourceCPU]), need+p.Needs.Requests[corev1.ResourceCPU]
 		}
 	}
@@ -102,23 +105,28 @@ func (w *world) lacksRoom(f *fleet.Fleet, drained string) bool {
 		if stored := w.fleet.Node(n.Name); n.Name == drained || !inService(n) || (atWork(stored) && stored.Unschedulable) {
 			continue
 		}
-		left := n.Allocatable[corev1.ResourceCPU]
-		for _, p := range f.PodsOn(n.Name) {
-			if !p.Terminating() {
-				left -= p.Needs.Requests[corev1.ResourceCPU]
-			}
-		}
+		left := freeCPU(f, n)
 		most, free = max(most, left), free+max(left, 0)
 	}
 	// In a cluster of one node, every pod can only wait for that.
 	return len(f.Nodes()) > 1 && (largest > most || need > free)
 }
 
+func freeCPU(f *fleet.Fleet, n *fleet.Node) int64 {
+	left := n.Allocatable[corev1.ResourceCPU]
+	for _, p := range f.PodsOn(n.Name) {
+		if !p.Terminating() {
+			left -= p.Needs.Requests[corev1.ResourceCPU]
+		}
+	}
+	return left
+}
+
 // overbooked reports whether more of a service's pinned pods would be down with a drain than its budget allows.
 func (w *world) overbooked(f *fleet.Fleet, service *service, drained string) bool {
 	here, elsewhere := 0, 0
 	for _, p := range f.PodsIn("shop") {
-		home := p.Needs.NodeSelector[corev1.LabelHostname]
+		home := w.homeOf(p)
 		switch n := w.fleet.Node(home); {
 		case p.Owner.Name != service.name || p.Terminating():
 		case home == drained && p.Ready:

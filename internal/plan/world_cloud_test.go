@@ -150,13 +150,13 @@ func (w *world) answer(s *sight, c plan.Call) (fleet.Reply, *fleet.Inventory) {
 			}
 			delete(cloud.succeeded, old)
 		}
-		w.terminate(s, name)
+		w.terminate(s, c.Rollout, name)
 	case fleet.VerbDelete:
 		old := c.Request.Machine
 		if n := w.fleet.Node(old.Node); n != nil && n.UID == old.NodeUID && w.machines[n.Name] != nil && !s.rollouts[c.Rollout].Replace.AllowShrink {
 			cloud.vacant[n.UID] = n
 		}
-		w.terminate(s, old.Node)
+		w.terminate(s, c.Rollout, old.Node)
 	case fleet.VerbRestore:
 		cloud.changed = false
 	case fleet.VerbKeep:
@@ -239,13 +239,14 @@ func (w *world) judgeSurge(s *sight, rollout string) {
 	}
 }
 
-func (w *world) terminate(s *sight, name string) {
+func (w *world) terminate(s *sight, rollout, name string) {
 	if w.machines[name] == nil {
 		return
 	}
 	// Nobody can drain a node that the watch has yet to show.
 	if states := w.states(s)[name]; always(states, func(*fleet.Node) bool { return true }) {
 		w.judgeEmpty(s, name)
+		w.judgeLocalData(s, rollout, name)
 	}
 	if w.wasMaster[name] {
 		w.note(masterRemoved)

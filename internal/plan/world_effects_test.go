@@ -36,7 +36,7 @@ func (w *world) perform(s *sight, d plan.Decision) {
 		w.recount(pending, r)
 	}
 	for _, r := range d.Checks {
-		w.after(0, func() { pending.Checks[r.UID] = w.check(r) })
+		w.after(0, func() { pending.Checks[r.UID] = w.check(pending, r) })
 	}
 	for _, r := range d.Lists {
 		w.after(0, func() { pending.Lists[r.UID] = w.readList(r) })

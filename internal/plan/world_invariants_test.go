@@ -78,7 +78,10 @@ func (w *world) judgePatch(s *sight, before, after *fleet.Node) {
 		w.judgeLimit(s, after)
 	}
 	if startsDrain(before, after) {
-		if w.judgeSuccessor(s, after); c.Purpose != api.PurposeReturn {
+		// A removal whose intent is stored has started already.
+		u := w.fleet.Upgrades[plan.RecordName(c.NodeUpgradeSpec)]
+		intended := c.Purpose == api.PurposeRemove && u != nil && u.Status.Replacement != nil && u.Status.Replacement.Removal != ""
+		if w.judgeSuccessor(s, after); c.Purpose != api.PurposeReturn && !intended {
 			w.judgeStart(s, c.NodeUpgradeSpec, []*fleet.Node{before})
 		}
 		if c.Purpose == "" {
@@ -125,7 +128,7 @@ func (w *world) judgeRecord(s *sight, before, u *api.NodeUpgrade) {
 	if r := u.Status.Replacement; r != nil && r.Way != api.WayBorrow && (before == nil || before.Status.Replacement == nil) && !u.Status.Phase.Ended() {
 		w.judgeStart(s, u.Spec, w.states(s)[u.Spec.Node])
 		// One that has not come back from its upgrade in place is replaced, whatever it runs.
-		if !ever(w.states(s)[u.Spec.Node], (*fleet.Node).Claimed) {
+		if !ever(w.states(s)[u.Spec.Node], (*fleet.Node).Claimed) && !w.lostInPlace(u.Spec) {
 			w.judgeOutdated(s, u.Spec)
 		}
 	}
@@ -137,6 +140,14 @@ func (w *world) judgeRecord(s *sight, before, u *api.NodeUpgrade) {
 	if u.Status.Phase == api.UpgradeFailed && (before == nil || before.Status.Phase != u.Status.Phase) {
 		w.noteFailure(u.Spec, u.Status.Retry)
 	}
+}
+
+// lostInPlace reports whether a node has failed in place, and cannot say what it runs. An abort may have taken its claim since.
+func (w *world) lostInPlace(spec api.NodeUpgradeSpec) bool {
+	m := w.machines[spec.Node]
+	return m != nil && (m.dead || m.mute) && slices.ContainsFunc(slices.Collect(maps.Values(w.fleet.Upgrades)), func(u *api.NodeUpgrade) bool {
+		return u.Spec.NodeUID == spec.NodeUID && u.Spec.RolloutUID == spec.RolloutUID && u.Status.Phase == api.UpgradeFailed && u.Status.Replacement == nil
+	})
 }
 
 func (w *world) noteFailure(spec api.NodeUpgradeSpec, retry string) {
@@ -314,6 +325,7 @@ func (w *world) judgeEmpty(s *sight, name string) {
 	if n := w.fleet.Node(name); n != nil && !n.Unschedulable && !m.uncordoned.After(m.cordoned) {
 		w.broke(2, "%s goes down, and is not cordoned", name)
 	}
+	w.judgeDetached(s, name)
 	if s.at.Sub(m.listKnown) > listFor {
 		w.broke(10, "%s goes down, and no list of its pods has come lately", name)
 	}

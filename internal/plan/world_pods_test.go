@@ -29,6 +29,8 @@ type service struct {
 	// on says where the first pods run, and pinned that each can run only there.
 	on     []string
 	pinned bool
+	// volume is that of each pod, which its successor takes over.
+	volume reach
 }
 
 const noBudget = -1
@@ -46,6 +48,12 @@ func (w *world) deploy(s service) {
 		}
 		if s.pinned {
 			p.Needs.NodeSelector = map[string]string{corev1.LabelHostname: p.Node}
+		}
+		if s.volume != noVolume {
+			d := w.addDisk("data-"+p.Name, s.volume, w.fleet.Node(p.Node))
+			if p.Claims, d.user = []string{d.name}, p.UID; s.volume != oneNode {
+				w.attach(d, p.Node)
+			}
 		}
 		p.Ready, p.Startup, p.Changed = true, s.start, w.now.Add(-time.Hour)
 		w.setPod(p)
@@ -146,7 +154,9 @@ func (w *world) bury(p *fleet.Pod) {
 
 func (w *world) succeed(p *fleet.Pod) {
 	if s := w.serviceOf(p); s.replicas > 0 && p.StandsIn() == "" {
-		w.setPod(w.newPod(s, p.Needs.NodeSelector))
+		next := w.newPod(s, p.Needs.NodeSelector)
+		next.Claims = p.Claims
+		w.setPod(next)
 		w.schedule()
 	}
 }
@@ -157,12 +167,12 @@ func (w *world) runs(p *fleet.Pod) bool {
 	if p.Mirror && m != nil {
 		return w.serves(p.Node, p.Component.Name)
 	}
-	return !p.Terminating() && !w.ailing[p.UID] && (m == nil || !m.dead)
+	return !p.Terminating() && !w.ailing[p.UID] && w.mounted(p) && (m == nil || !m.dead)
 }
 
 func (w *world) schedule() {
 	for _, p := range slices.Clone(w.fleet.PodsOn("")) {
-		node, start := w.bestNode(p), w.serviceOf(p).start
+		node := w.bestNode(p)
 		if node == "" {
 			continue
 		}
@@ -171,16 +181,33 @@ func (w *world) schedule() {
 		}
 		w.log("%s is bound to %s", p.Name, node)
 		w.bound[p.UID] = w.now
-		w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Node = node })
-		if m := w.machines[node]; m != nil && m.version == w.badImage {
-			continue
+		if w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Node = node }); w.mounted(p) {
+			w.startPod(w.fleet.Pod(p.NamespacedName))
 		}
-		w.after(start, func() {
-			if w.exists(p) {
-				w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Ready, p.Startup, p.Changed = w.runs(p), start, w.now })
-			}
-		})
 	}
+	if len(w.disks) > 0 {
+		w.tendVolumes()
+	}
+}
+
+func (w *world) startPod(p *fleet.Pod) {
+	if m := w.machines[p.Node]; m != nil && m.version == w.badImage {
+		return
+	}
+	start := w.serviceOf(p).start
+	w.after(start, func() {
+		if w.exists(p) {
+			w.editPod(p.NamespacedName, func(p *fleet.Pod) { p.Ready, p.Startup, p.Changed = w.runs(p), start, w.now })
+		}
+	})
+}
+
+// homeOf returns the only node on which a pod can run, if it has one.
+func (w *world) homeOf(p *fleet.Pod) string {
+	if d := w.diskOf(p); d != nil && d.node != "" {
+		return d.node
+	}
+	return p.Needs.NodeSelector[corev1.LabelHostname]
 }
 
 // bestNode prefers nodes without the soft taint, then the emptiest.
@@ -195,7 +222,7 @@ func (w *world) bestNode(p *fleet.Pod) string {
 		pin := p.Needs.NodeSelector[corev1.LabelHostname]
 		m := w.machines[n.Name]
 		cordoned := n.Unschedulable && (m == nil || w.now.Sub(m.cordoned) >= w.weather.schedulerLag)
-		if cordoned || !n.Ready || clash || load > n.Allocatable[corev1.ResourceCPU] || (pin != "" && pin != n.Name) {
+		if cordoned || !n.Ready || clash || load > n.Allocatable[corev1.ResourceCPU] || (pin != "" && pin != n.Name) || !w.diskOf(p).reaches(n) {
 			continue
 		}
 		if n.HasTaint(api.TaintOutdated) {

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 )
 
@@ -24,9 +25,10 @@ type sight struct {
 	// components holds the static pods by their nodes, likewise. unready means that /readyz had failed.
 	components map[fleet.ComponentName]map[string]seenComponent
 	unready    bool
-	// nodes and pods are as the engine saw them.
-	nodes []*fleet.Node
-	pods  []*fleet.Pod
+	// The rest is as the engine saw it.
+	attachments map[string]fleet.Attachment
+	nodes       []*fleet.Node
+	pods        []*fleet.Pod
 }
 
 // former is a node as it was until somebody other than Refit changed it. It is nil for one that had not joined.
@@ -39,6 +41,7 @@ type former struct {
 func (w *world) look() *sight {
 	s := &sight{at: w.now, pending: w.pending, unseen: w.tick, rollouts: maps.Clone(w.view().Rollouts)}
 	s.nodes, s.pods = slices.Clone(w.view().Nodes()), slices.Clone(w.view().PodsIn("shop"))
+	s.attachments = maps.Clone(w.view().Attachments)
 	if len(w.wasMaster) > 0 {
 		s.components = map[fleet.ComponentName]map[string]seenComponent{fleet.Etcd: w.seenComponents(fleet.Etcd), fleet.APIServer: w.seenComponents(fleet.APIServer)}
 		s.unready = w.pending.Engine.Unready != ""
@@ -49,10 +52,17 @@ func (w *world) look() *sight {
 	return s
 }
 
+func (s *sight) claim(node string) *api.Claim {
+	if i := slices.IndexFunc(s.nodes, func(n *fleet.Node) bool { return n.Name == node }); i >= 0 {
+		return s.nodes[i].Claim
+	}
+	return nil
+}
+
 // drainer returns the rollout that has the claim on a node, or nil.
 func (s *sight) drainer(node string) *fleet.Rollout {
-	if i := slices.IndexFunc(s.nodes, func(n *fleet.Node) bool { return n.Name == node && n.Claim != nil }); i >= 0 {
-		return s.rollouts[s.nodes[i].Claim.Rollout]
+	if c := s.claim(node); c != nil {
+		return s.rollouts[c.Rollout]
 	}
 	return nil
 }
@@ -111,6 +121,7 @@ const (
 	patching rule = -1 - iota
 	controlPlane
 	makeBeforeBreak
+	storage
 )
 
 func (r rule) String() string {
@@ -121,6 +132,8 @@ func (r rule) String() string {
 		return "a rule of the control plane"
 	case makeBeforeBreak:
 		return "a rule of make before break"
+	case storage:
+		return "a rule of volumes"
 	}
 	return fmt.Sprint("invariant ", int(r))
 }

@@ -21,7 +21,7 @@ func (s *service) controller() fleet.Controller {
 }
 
 // duplicable reports whether a service's pods may get a stand-in.
-func (s *service) duplicable() bool { return s.surges && !s.pinned }
+func (s *service) duplicable() bool { return s.surges && !s.pinned && s.volume == noVolume }
 
 // indispensable reports whether a service can spare none of its pods.
 func (s *service) indispensable() bool { return s.replicas == 1 || s.allows == 0 }

@@ -77,6 +77,9 @@ type world struct {
 	badImage string
 	// ailing holds the pods that are not ready for a cause of their own.
 	ailing map[types.UID]bool
+	// disks holds the volumes by name, and noDetaching means that their driver fails to do that.
+	disks       map[string]*disk
+	noDetaching bool
 	// list is the list of versions, and passes what the controlPlane steps were told, in order.
 	list   string
 	passes []string
@@ -174,7 +177,7 @@ func newWorld(t *testing.T, seed uint64, nodes int) *world {
 		fleet: fleet.New(), pending: fleet.NewPending(), machines: map[string]*machine{}, budgets: map[string]*fleet.Budget{},
 		tick: 1, forgiven: map[api.NodeUpgradeSpec]bool{}, abandoned: map[api.NodeUpgradeSpec]bool{}, wasMaster: map[string]bool{},
 		answers: map[fleet.RunKey][]answer{}, bound: map[types.UID]time.Time{}, met: map[fault]int{},
-		ailing: map[types.UID]bool{}, removed: map[types.UID]bool{}, unguarded: map[types.UID]bool{},
+		disks: map[string]*disk{}, ailing: map[types.UID]bool{}, removed: map[types.UID]bool{}, unguarded: map[types.UID]bool{},
 	}
 	for i := range nodes {
 		w.join(fmt.Sprintf("n%02d", i))

@@ -14,6 +14,7 @@ const (
 	patching rule = -1 - iota
 	controlPlane
 	makeBeforeBreak
+	storage
 )
 
 // String is as the simulation has it.
@@ -25,6 +26,8 @@ func (r rule) String() string {
 		return "a rule of the control plane"
 	case makeBeforeBreak:
 		return "a rule of make before break"
+	case storage:
+		return "a rule of volumes"
 	}
 	return fmt.Sprint("invariant ", int(r))
 }
@@ -71,6 +74,9 @@ var mutants = []mutant{
 	{makeBeforeBreak, "a stand-in need not be ready", "lifecycle/standin.go", "standIn != nil && a.Ledger.Serving(standIn):", "standIn != nil:"},
 	{makeBeforeBreak, "a stand-in goes before the successor is ready", "plan/standins.go", "p.Ledger.ServingYet) >= workload.Replicas", "p.Ledger.ServingYet) >= workload.Replicas-1"},
 	{7, "a stand-in keeps no finalizer", "plan/standins.go", "pl != nil && (!pod.Terminating() ||", "pl != nil && pod.Terminating() && (false ||"},
+	{storage, "volumes are not waited for", "lifecycle/drain.go", "if len(volumes) > 0 && !force {", "if len(volumes) > 0 && false {"},
+	{storage, "a leaked volume is waited for", "lifecycle/begin.go", "slices.DeleteFunc(w.idleVolumes(n), w.wanted)", "nil"},
+	{storage, "a local volume that no pod uses is given up", "plan/replaceable.go", "range p.volumesAt(home) {", "range p.volumesAt(home)[:0] {"},
 }
 
 func (m mutant) path(root string) string { return filepath.Join(root, "internal", m.file) }
