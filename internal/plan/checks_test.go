@@ -10,15 +10,12 @@ import (
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/admission"
 	"refit.dev/refit/internal/fleet"
-	"refit.dev/refit/internal/plan"
 	"refit.dev/refit/internal/preflight"
 )
 
-var guard = fleet.Named(fleet.ValidatingKind, "guard")
-
 // check makes the real checks where there is something for them to find, as often as the engine does.
 func (w *world) check(pending *fleet.Pending, r *fleet.Rollout) fleet.Check {
-	if w.has(withVolumes) {
+	if w.has(withVolumes) || w.has(withWebhooks) {
 		c := preflight.Gate(&preflight.Scene{Fleet: w.view(), Pending: pending, Now: w.now}, r.Name)
 		if c.Due = w.now.Add(10 * time.Second); c.Holds() {
 			c.Due = w.now.Add(2 * time.Second)
@@ -31,25 +28,6 @@ func (w *world) check(pending *fleet.Pending, r *fleet.Rollout) fleet.Check {
 		c.Due = w.now.Add(2 * time.Second)
 	}
 	return c
-}
-
-func (w *world) patchWebhooks(write plan.WebhookWrite) {
-	if w.fleet.Webhooks[guard].ResourceVersion != write.Set.ResourceVersion {
-		return
-	}
-	w.editWebhooks(func(set *fleet.WebhookSet) {
-		for _, i := range slices.Concat(write.Relax, write.Restore) {
-			set.Webhooks[i].FailClosed = slices.Contains(write.Restore, i)
-		}
-		set.Relaxed = write.Relaxed
-	})
-}
-
-func (w *world) editWebhooks(edit func(*fleet.WebhookSet)) {
-	set := *w.fleet.Webhooks[guard]
-	set.Webhooks, set.ResourceVersion = slices.Clone(set.Webhooks), w.next()
-	edit(&set)
-	w.fleet.Webhooks[guard] = &set
 }
 
 // relaxing adds a rollout that relaxes a configuration, of whose webhooks one is fail-open already.

@@ -132,6 +132,9 @@ func (w *storm) populate() {
 	if w.has(withVolumes) && w.oneIn(2) {
 		w.leakVolume()
 	}
+	if w.has(withWebhooks) {
+		w.installWebhooks()
+	}
 	if w.oneIn(3) {
 		w.note(withLeases)
 		w.fleet.Namespaces[w.convention().Namespace] = fleet.Namespace{}
@@ -244,6 +247,10 @@ func (w *world) vary(r *api.NodeRollout, way option) {
 	}
 	if w.has(withVolumes) && spec.Replace != nil && w.oneIn(3) {
 		spec.Replace.OnLocalVolume, chosen = api.RiskProceed, append(chosen, "onLocalVolume")
+	}
+	if w.has(withWebhooks) && w.oneIn(3) {
+		w.relaxSome(spec)
+		chosen = append(chosen, fault("relaxWebhooks "+spec.Preflight.RelaxWebhooks[0].Webhook))
 	}
 	for _, name := range chosen {
 		w.note(name)

@@ -77,7 +77,7 @@ func (w *storm) requireCauseForStandIn(r *fleet.Rollout) {
 		// Its status is no longer written.
 		waits = w.fleet.Straggler(r.Name) != nil
 	}
-	if waits && !w.noStandIns && !slices.ContainsFunc(w.fleet.PodsIn("shop"), starting) {
+	if waits && !w.noStandIns && w.refusing(func(*webhook) bool { return true }) == nil && !slices.ContainsFunc(w.fleet.PodsIn("shop"), starting) {
 		w.broke(makeBeforeBreak, "all pods are ready, and yet %s", rolloutText{r.NodeRollout})
 	}
 }

@@ -88,12 +88,13 @@ func TestSimulation(t *testing.T) {
 func allFaults() []fault {
 	all := append(slices.Clone(requestFaults), staleView, failedNode, forcedPod, lateBinding, withLeases, withPolicy,
 		withReboots, namedCanary, askedAgain, idleRound, passedCanary, withMasters, withKubeadm, masterRestarts, masterRemoved, quorumAtStake,
-		withStandIns, standInMade, stoodIn, standInLeft, withVolumes, leakPassed, dataLost)
+		withStandIns, standInMade, stoodIn, standInLeft, withVolumes, leakPassed, dataLost,
+		withWebhooks, backendMoved, backendKept, evictionRefused, podRefused, webhookRestored)
 	all = append(all, slices.Sorted(maps.Values(controlPlaneSizes))...)
 	for _, o := range slices.Concat(strategies, neighbours, options) {
 		all = append(all, o.name)
 	}
-	for _, m := range slices.Concat(meddlings, rebootMeddlings, masterMeddlings, standInMeddlings, volumeMeddlings) {
+	for _, m := range slices.Concat(meddlings, rebootMeddlings, masterMeddlings, standInMeddlings, volumeMeddlings, webhookMeddlings) {
 		all = append(all, m.name)
 	}
 	for _, phase := range []api.RolloutPhase{api.RolloutWaiting, api.RolloutComplete, api.RolloutPaused, api.RolloutBlocked, api.RolloutIncomplete, api.RolloutHalted, api.RolloutAborted, api.RolloutRolledBack} {
@@ -122,7 +123,7 @@ func TestASeedReplaysExactly(t *testing.T) {
 // themesOf says what a seed has beyond the usual. It has dice of its own, so that a theme shifts no seed that lacks it.
 func themesOf(seed uint64) (themes []fault) {
 	dice := rand.New(rand.NewPCG(seed, 1))
-	for _, theme := range []fault{withReboots, withMasters, withStandIns, withVolumes} {
+	for _, theme := range []fault{withReboots, withMasters, withStandIns, withVolumes, withWebhooks} {
 		if dice.IntN(6) == 0 {
 			themes = append(themes, theme)
 		}
@@ -198,7 +199,7 @@ func (w *storm) rage() {
 			w.weather.odds[f] = pick(w.world, 5, 20)
 		}
 	}
-	if w.has(withStandIns) && w.oneIn(3) {
+	if (w.has(withStandIns) || w.has(withWebhooks)) && w.oneIn(3) {
 		// The engine is then often wrong about a pod.
 		w.weather.lag, w.weather.odds[lostReply] = 4*time.Second, 3
 	}
@@ -223,6 +224,9 @@ func (w *storm) rage() {
 	}
 	if w.has(withVolumes) {
 		untimely = append(untimely, pick(w.world, volumeMeddlings...))
+	}
+	if w.has(withWebhooks) {
+		untimely = append(untimely, pick(w.world, webhookMeddlings...))
 	}
 	if kinds = append(kinds, untimely...); len(untimely) > 0 {
 		untimely = append(untimely, pick(w.world, interruptions()...), pick(w.world, interruptions()...))
@@ -272,6 +276,7 @@ func (w *storm) rest() {
 			w.t.Fatalf("the rollouts never come to rest: %v", w.report())
 		}
 	}
+	w.requireNoLockout()
 	for _, r := range w.rollouts() {
 		w.requireCauseForStandIn(r)
 		w.requireCauseForVolume(r)
@@ -326,7 +331,7 @@ func (w *storm) requireUpToDate(r *fleet.Rollout) {
 var crowding = []api.Reason{
 	api.ReasonNoRoom, api.ReasonPodPinned, api.ReasonBudgetTooTight, api.ReasonBudgetExhausted, api.ReasonLastReplica,
 	api.ReasonDrainTimeout, api.ReasonMachineUnused, api.ReasonWrongMachine, api.ReasonVerifyTimeout, api.ReasonGateFailed, api.ReasonUnhealthyPod, api.ReasonPodKeepsReturning,
-	api.ReasonBudgetAllowsNone, api.ReasonStandIn, api.ReasonLocalVolume, api.ReasonPreflight,
+	api.ReasonBudgetAllowsNone, api.ReasonStandIn, api.ReasonLocalVolume, api.ReasonPreflight, api.ReasonLastBackend, api.ReasonEvictionDenied,
 }
 
 // mend does what the remedies say, until all rollouts are complete.
@@ -356,7 +361,7 @@ func (w *storm) mend() {
 		switch {
 		case len(open) == 0:
 			return
-		case len(w.fleet.PodsIn("shop"))+len(w.fleet.Volumes) > 0 && names(crowding...):
+		case len(w.fleet.Controllers)+len(w.fleet.Volumes) > 0 && names(crowding...):
 			w.removeWorkloads()
 			emptied = round
 		case round == emptied+1 && names(api.ReasonDrainTimeout):
@@ -425,6 +430,7 @@ func (w *storm) removeWorkloads() {
 		w.fleet.RemoveBudget(b.NamespacedName)
 	}
 	w.removeVolumes()
+	w.disarmWebhooks()
 	clear(w.budgets)
 	clear(w.fleet.Controllers)
 }
@@ -442,6 +448,7 @@ func (w *storm) requireNothingLeft() {
 			}
 		}
 	}
+	w.requireWebhooksRestored()
 	for _, p := range w.fleet.StandIns() {
 		w.broke(7, "%s is left", p.Ref())
 	}

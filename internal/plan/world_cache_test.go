@@ -21,7 +21,7 @@ type cache struct {
 	fleet                                           *fleet.Fleet
 	nodes, pods, budgets, rollouts, records, leases *feed
 	// Only a world that has any follows these.
-	attachments *feed
+	attachments, webhooks *feed
 }
 
 // feed follows one kind.
@@ -80,7 +80,7 @@ func leaseName(l fleet.Lease) types.NamespacedName {
 func (w *world) lag() {
 	truth, view := w.fleet, fleet.New()
 	view.Namespaces, view.Controllers, view.Policies = truth.Namespaces, truth.Controllers, truth.Policies
-	view.Volumes, view.Bindings, view.Drivers = truth.Volumes, truth.Bindings, truth.Drivers
+	view.Volumes, view.Bindings, view.Drivers, view.Services = truth.Volumes, truth.Bindings, truth.Drivers, truth.Services
 	for _, s := range w.services {
 		if s.replicas > 0 {
 			view.SetController(types.UID(s.name), s.controller())
@@ -107,6 +107,10 @@ func (w *world) lag() {
 		w.cache.attachments = follow("attachments", func() iter.Seq[fleet.Attachment] { return maps.Values(truth.Attachments) }, func(a fleet.Attachment) string { return a.Name },
 			func(f *fleet.Fleet, a fleet.Attachment) { f.Attachments[a.Name] = a }, func(f *fleet.Fleet, a fleet.Attachment) { delete(f.Attachments, a.Name) })
 	}
+	if len(truth.Webhooks) > 0 {
+		w.cache.webhooks = follow("webhooks", func() iter.Seq[*fleet.WebhookSet] { return maps.Values(truth.Webhooks) }, func(s *fleet.WebhookSet) string { return s.Name },
+			func(f *fleet.Fleet, s *fleet.WebhookSet) { f.Webhooks[s.Object] = s }, func(f *fleet.Fleet, s *fleet.WebhookSet) { delete(f.Webhooks, s.Object) })
+	}
 	w.publish()
 	w.cache.relist()
 }
@@ -115,7 +119,7 @@ func (c *cache) feeds() []*feed {
 	if c == nil {
 		return nil
 	}
-	return slices.DeleteFunc([]*feed{c.nodes, c.pods, c.budgets, c.rollouts, c.records, c.leases, c.attachments}, func(f *feed) bool { return f == nil })
+	return slices.DeleteFunc([]*feed{c.nodes, c.pods, c.budgets, c.rollouts, c.records, c.leases, c.attachments, c.webhooks}, func(f *feed) bool { return f == nil })
 }
 
 // publish hands the latest changes to the watches, and ends the tick.
@@ -180,7 +184,7 @@ func (w *world) reply(pending *fleet.Pending, o fleet.Object) (learn func()) {
 	var f *feed
 	if c := w.cache; c != nil {
 		f = map[fleet.ObjectKind]*feed{fleet.NodeKind: c.nodes, fleet.RolloutKind: c.rollouts, fleet.StatusKind: c.rollouts, fleet.UpgradeKind: c.records,
-			fleet.LeaseKind: c.leases, fleet.PodKind: c.pods}[o.Kind]
+			fleet.LeaseKind: c.leases, fleet.PodKind: c.pods, fleet.ValidatingKind: c.webhooks}[o.Kind]
 	}
 	if f == nil {
 		return func() {}

@@ -42,7 +42,7 @@ func (w *world) perform(s *sight, d plan.Decision) {
 		w.after(0, func() { pending.Lists[r.UID] = w.readList(r) })
 	}
 	for _, set := range d.Webhooks {
-		w.write(s, set.Set.Object, fleet.Write{}, func() bool { w.patchWebhooks(set); return true })
+		w.write(s, set.Set.Object, fleet.Write{}, func() bool { return w.patchWebhooks(s, set) })
 	}
 	for _, c := range d.Calls {
 		w.call(s, c)
@@ -85,6 +85,10 @@ func (w *world) sendRemoval(s *sight, r lifecycle.Removal) {
 }
 
 func (w *world) remove(s *sight, r lifecycle.Removal) fleet.Answer {
+	if r.Removal == fleet.Evict && w.refusesEvictions() {
+		w.note(evictionRefused)
+		return fleet.Denied
+	}
 	p := w.fleet.Pod(r.Pod.NamespacedName)
 	if p == nil || (p.Terminating() && r.Removal != fleet.Kill) {
 		return fleet.Accepted

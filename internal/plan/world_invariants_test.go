@@ -83,6 +83,7 @@ func (w *world) judgePatch(s *sight, before, after *fleet.Node) {
 		intended := c.Purpose == api.PurposeRemove && u != nil && u.Status.Replacement != nil && u.Status.Replacement.Removal != ""
 		if w.judgeSuccessor(s, after); c.Purpose != api.PurposeReturn && !intended {
 			w.judgeStart(s, c.NodeUpgradeSpec, []*fleet.Node{before})
+			w.judgeRelaxed(s, after)
 		}
 		if c.Purpose == "" {
 			w.judgeOutdated(s, c.NodeUpgradeSpec)
@@ -163,6 +164,9 @@ func (w *world) judgeRollout(s *sight, before *fleet.Rollout, r *api.NodeRollout
 	if slices.ContainsFunc(r.Status.Waits, func(g api.WaitGroup) bool { return strings.Contains(g.Message, "quorum") }) {
 		w.note(quorumAtStake)
 	}
+	if waitsForBackend(r.Status) {
+		w.note(backendKept)
+	}
 	finished := r.Status.Phase != before.Status.Phase && (r.Status.Phase == api.RolloutComplete || r.Status.Phase == api.RolloutAborted)
 	if finished && r.Status.Phase == api.RolloutComplete {
 		w.failures = slices.DeleteFunc(w.failures, func(f failure) bool { return f.RolloutUID == r.UID })
@@ -181,6 +185,7 @@ func (w *world) judgeRollout(s *sight, before *fleet.Rollout, r *api.NodeRollout
 	}
 	if !finished || r.Status.Phase == api.RolloutComplete {
 		w.judgeStandInsLeft(s, r)
+		w.judgeWebhooksLeft(r)
 	}
 	if !finished && slices.ContainsFunc(w.fleet.Unsettled(), func(u *api.NodeUpgrade) bool { return u.Spec.RolloutUID == r.UID }) {
 		w.broke(7, "%s, and its machines are not settled", rolloutText{r})
@@ -272,7 +277,7 @@ func (w *world) judgeRemoval(s *sight, r lifecycle.Removal, p *fleet.Pod) {
 			return r.Drain.OnTimeout == api.TimeoutForce && (n.Claim == nil || (n.Claim.RolloutUID == r.UID && w.now.Sub(n.Claim.Started.Time) >= r.DrainTimeout))
 		})
 	}
-	if r.Removal != fleet.Evict {
+	if w.judgeBackend(s, r.Pod, p); r.Removal != fleet.Evict {
 		w.note(forcedPod)
 		if !forces() {
 			w.broke(3, "%s is deleted past its budget", p.Ref())

@@ -153,7 +153,12 @@ func (w *world) bury(p *fleet.Pod) {
 }
 
 func (w *world) succeed(p *fleet.Pod) {
-	if s := w.serviceOf(p); s.replicas > 0 && p.StandsIn() == "" {
+	switch s := w.serviceOf(p); {
+	case s.replicas == 0 || p.StandsIn() != "":
+	case w.refusesPodOf(s):
+		w.note(podRefused)
+		w.after(resyncTime, func() { w.succeed(p) })
+	default:
 		next := w.newPod(s, p.Needs.NodeSelector)
 		next.Claims = p.Claims
 		w.setPod(next)

@@ -25,7 +25,10 @@ type sight struct {
 	// components holds the static pods by their nodes, likewise. unready means that /readyz had failed.
 	components map[fleet.ComponentName]map[string]seenComponent
 	unready    bool
+	// guardShown is the tick up to which the watch of webhooks had come.
+	guardShown int
 	// The rest is as the engine saw it.
+	guard       *fleet.WebhookSet
 	attachments map[string]fleet.Attachment
 	nodes       []*fleet.Node
 	pods        []*fleet.Pod
@@ -41,7 +44,10 @@ type former struct {
 func (w *world) look() *sight {
 	s := &sight{at: w.now, pending: w.pending, unseen: w.tick, rollouts: maps.Clone(w.view().Rollouts)}
 	s.nodes, s.pods = slices.Clone(w.view().Nodes()), slices.Clone(w.view().PodsIn("shop"))
-	s.attachments = maps.Clone(w.view().Attachments)
+	s.attachments, s.guard, s.guardShown = maps.Clone(w.view().Attachments), w.view().Webhooks[guard], w.tick
+	if c := w.cache; c != nil && c.webhooks != nil {
+		s.guardShown = c.webhooks.shown
+	}
 	if len(w.wasMaster) > 0 {
 		s.components = map[fleet.ComponentName]map[string]seenComponent{fleet.Etcd: w.seenComponents(fleet.Etcd), fleet.APIServer: w.seenComponents(fleet.APIServer)}
 		s.unready = w.pending.Engine.Unready != ""
@@ -122,6 +128,7 @@ const (
 	controlPlane
 	makeBeforeBreak
 	storage
+	webhooks
 )
 
 func (r rule) String() string {
@@ -134,6 +141,8 @@ func (r rule) String() string {
 		return "a rule of make before break"
 	case storage:
 		return "a rule of volumes"
+	case webhooks:
+		return "a rule of webhooks"
 	}
 	return fmt.Sprint("invariant ", int(r))
 }

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -25,6 +26,10 @@ func (s *service) duplicable() bool { return s.surges && !s.pinned && s.volume =
 
 // indispensable reports whether a service can spare none of its pods.
 func (s *service) indispensable() bool { return s.replicas == 1 || s.allows == 0 }
+
+func (w *world) refusesStandIn(name string) bool {
+	return w.noStandIns || slices.ContainsFunc(w.services, func(s *service) bool { return strings.HasPrefix(name, s.name+"-") && w.refusesPodOf(s) })
+}
 
 func (w *world) createStandIn(s *sight, in lifecycle.StandIn) {
 	w.write(s, fleet.Object{Kind: fleet.PodKind, NamespacedName: in.Name}, fleet.Write{}, func() bool {

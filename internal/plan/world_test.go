@@ -80,6 +80,9 @@ type world struct {
 	// disks holds the volumes by name, and noDetaching means that their driver fails to do that.
 	disks       map[string]*disk
 	noDetaching bool
+	// webhooks are those of the configuration guard, and tampered is the tick at which somebody else last changed their policies.
+	webhooks []*webhook
+	tampered int
 	// list is the list of versions, and passes what the controlPlane steps were told, in order.
 	list   string
 	passes []string

@@ -42,7 +42,7 @@ func (w *world) write(s *sight, o fleet.Object, intent fleet.Write, store func()
 	end := w.begin(s, o, intent)
 	w.after(w.latency(), func() {
 		err, learn := w.mishap(), func() {}
-		if (o.Kind == fleet.RolloutKind && w.noFinalizers) || (o.Kind == fleet.UpgradeKind && w.noRecords) || (o.Kind == fleet.PodKind && w.noStandIns) {
+		if (o.Kind == fleet.RolloutKind && w.noFinalizers) || (o.Kind == fleet.UpgradeKind && w.noRecords) || (o.Kind == fleet.PodKind && w.refusesStandIn(o.Name)) {
 			err = refusedWrite
 		}
 		if answered := err.lands() && store(); answered && err == "" {

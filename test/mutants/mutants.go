@@ -15,6 +15,7 @@ const (
 	controlPlane
 	makeBeforeBreak
 	storage
+	webhooks
 )
 
 // String is as the simulation has it.
@@ -28,6 +29,8 @@ func (r rule) String() string {
 		return "a rule of make before break"
 	case storage:
 		return "a rule of volumes"
+	case webhooks:
+		return "a rule of webhooks"
 	}
 	return fmt.Sprint("invariant ", int(r))
 }
