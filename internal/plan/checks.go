@@ -45,7 +45,8 @@ func (p *pass) blocker(m *member) (hope, *api.Wait) {
 // cleared reports whether a node or a machine of the pool may be touched: the checks are fresh, and the webhooks relaxed.
 func (p *pass) cleared(pl *pool) bool {
 	_, fresh := p.check(pl)
-	return fresh && p.relaxed(pl)
+	// Relaxing makes the checks due again, and the webhooks must stay relaxed meanwhile.
+	return !pl.unchecked && p.relaxed(pl) && fresh
 }
 
 func checking() *api.Wait {

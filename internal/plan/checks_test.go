@@ -198,3 +198,18 @@ func TestChecksThatCannotGoOnSaySo(t *testing.T) {
 	})
 	w.requireVersions("11")
 }
+
+func TestAWebhookStaysRelaxedWhileTheChecksAreRepeated(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.deploy(service{name: "web", replicas: 1, allows: noBudget, on: []string{"n00"}})
+	w.fleet.Webhooks[guard] = &fleet.WebhookSet{Object: guard, Webhooks: []admission.Webhook{{Name: "closed", FailClosed: true}}}
+	w.addReplacement(2, func(r *api.NodeRollout) {
+		withStrategy(api.StrategyInPlace)(r)
+		r.Spec.Preflight.RelaxWebhooks = []api.WebhookReference{{Configuration: "guard"}}
+	})
+	w.until("the pod is on the borrowed machine", func() bool { return w.moves == 1 })
+	w.deploy(service{name: "stuck", replicas: 1, allows: noBudget, pinned: true, on: []string{w.fleet.Nodes()[1].Name}})
+	w.untilStill(api.RolloutBlocked)
+	w.join("n01")
+	w.until("another machine is borrowed", func() bool { return len(w.cloud.made) == 2 })
+}
