@@ -213,3 +213,14 @@ func TestAWebhookStaysRelaxedWhileTheChecksAreRepeated(t *testing.T) {
 	w.join("n01")
 	w.until("another machine is borrowed", func() bool { return len(w.cloud.made) == 2 })
 }
+
+func TestACompleteRolloutRelaxesNothingForAnother(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	w.relaxing()
+	w.untilStill(api.RolloutComplete)
+	w.addRollout("other", 1, func(r *api.NodeRollout) { r.Spec.Target.Versions = api.Versions{KubeletVersion: newKubernetes} })
+	w.until("the other is complete", func() bool {
+		w.requireRestored()
+		return t.Failed() || w.fleet.Rollouts["other"].Status.Phase == api.RolloutComplete
+	})
+}

@@ -50,7 +50,13 @@ func (p *pass) needsRelaxing(pl *pool) bool {
 	if underWay || slices.ContainsFunc(pl.swaps, func(s *swap) bool { return !s.settled() && s.Stuck == nil }) {
 		return true
 	}
-	return !p.Pending.Engine.Leaving && (pl.relaxing || pl.busy() || (pl.standstill() == nil && pl.working()))
+	return !p.Pending.Engine.Leaving && (pl.relaxing || (pl.hasWork() && (pl.busy() || (pl.standstill() == nil && pl.working()))))
+}
+
+// hasWork tells a pool that is busy from one whose nodes only another rollout is busy with.
+func (pl *pool) hasWork() bool {
+	behind := func(m *member) bool { return m.standing == fleet.Behind }
+	return len(pl.queue)+len(pl.following)+len(pl.swaps) > 0 || (pl.standstill() == nil && slices.ContainsFunc(pl.members, behind))
 }
 
 // wantsRelaxed reports whether a pool belongs in a webhook's record. It had a place there, or else may take one.
