@@ -26,7 +26,7 @@ type Check struct {
 	// Pool holds all nodes, and Nodes single ones, by name.
 	Pool  *api.Wait
 	Nodes map[string]*api.Wait
-	// Backends are those of the fail-closed webhooks that a drain depends on.
+	// Backends are those of the fail-closed webhooks that a drain may depend on.
 	Backends []Backends
 }
 

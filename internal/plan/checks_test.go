@@ -224,3 +224,37 @@ func TestACompleteRolloutRelaxesNothingForAnother(t *testing.T) {
 		return t.Failed() || w.fleet.Rollouts["other"].Status.Phase == api.RolloutComplete
 	})
 }
+
+// guarded puts a service on n00 behind a webhook, and has the real checks made.
+func (w *world) guarded(s service, h webhook) {
+	s.allows, s.on = noBudget, slices.Repeat([]string{"n00"}, s.replicas)
+	w.note(withWebhooks)
+	w.deploy(s)
+	h.service = w.services[len(w.services)-1]
+	w.install(&h)
+}
+
+// The world judges the second eviction. By then no pod that is still to move needs that webhook.
+func TestWebhooksMoveInTurnAlthoughTheChecksAreRepeated(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	for _, name := range []string{"guard", "mesh"} {
+		w.guarded(service{name: name, replicas: 1, start: 30 * time.Second}, webhook{others: true})
+	}
+	w.machines["n01"].version = "2"
+	w.addRollout("pool", 1, nil)
+	w.untilPhase("pool", api.RolloutComplete)
+}
+
+func TestABackendThatWasNotReadyAtTheLastCheckWaitsItsTurn(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	w.guarded(service{name: "guard", replicas: 1}, webhook{others: true})
+	w.guarded(service{name: "mesh", replicas: 1}, webhook{others: true})
+	w.addRollout("pool", 1, nil)
+	w.editPod(w.fleet.PodsIn("shop")[0].NamespacedName, func(p *fleet.Pod) { p.Ready = false })
+	w.fleet.RemovePod(w.fleet.PodsIn("shop")[1].NamespacedName)
+	for _, b := range w.check(w.pending, w.fleet.Rollouts["pool"]).Backends {
+		if len(b.Needs) != 1 {
+			t.Errorf("the backends of %s need %+v", b.Webhook, b.Needs)
+		}
+	}
+}

@@ -3,8 +3,6 @@ package plan_test
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/types"
-
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 )
@@ -37,15 +35,12 @@ var webhookMeddlings = []meddling{
 
 // installWebhooks puts one or two of the services behind webhooks.
 func (w *world) installWebhooks() {
-	w.fleet.Namespaces["shop"] = fleet.Namespace{}
 	for _, s := range w.services[:min(len(w.services), pick(w, 1, 1, 2))] {
 		h := &webhook{service: s, others: !w.oneIn(4), open: w.oneIn(8)}
 		h.own, h.evictions = h.others && w.oneIn(2), !h.others || w.oneIn(3)
 		w.log("the webhook %s covers evictions: %t, the others' pods: %t, and its own: %t. It fails open: %t", s.name, h.evictions, h.others, h.own, h.open)
-		w.webhooks = append(w.webhooks, h)
-		w.fleet.Services[types.NamespacedName{Namespace: "shop", Name: s.name}] = fleet.Service{Selector: map[string]string{"app": s.name}}
+		w.install(h)
 	}
-	w.configure()
 }
 
 // relaxSome has a rollout relax all webhooks, or one.

@@ -101,7 +101,7 @@ func (w *world) remove(s *sight, r lifecycle.Removal) fleet.Answer {
 	}
 	w.log("refit: %s is %s from %s", p.Name, [...]string{"evicted", "deleted", "killed"}[r.Removal], p.Node)
 	w.judgeRemoval(s, r, p)
-	if w.removed[p.UID] = true; p.Terminating() {
+	if w.removed[p.UID] = w.now; p.Terminating() {
 		w.bury(p)
 	} else {
 		w.evict(p)

@@ -277,7 +277,7 @@ func (w *world) judgeRemoval(s *sight, r lifecycle.Removal, p *fleet.Pod) {
 			return r.Drain.OnTimeout == api.TimeoutForce && (n.Claim == nil || (n.Claim.RolloutUID == r.UID && w.now.Sub(n.Claim.Started.Time) >= r.DrainTimeout))
 		})
 	}
-	if w.judgeBackend(s, r.Pod, p); r.Removal != fleet.Evict {
+	if w.judgeBackend(s, r, p); r.Removal != fleet.Evict {
 		w.note(forcedPod)
 		if !forces() {
 			w.broke(3, "%s is deleted past its budget", p.Ref())

@@ -77,7 +77,7 @@ func (s *sight) drainer(node string) *fleet.Rollout {
 func (w *world) serving(s *sight, counts func(*fleet.Pod) bool) int {
 	found := map[types.UID]bool{}
 	for _, p := range slices.Concat(w.fleet.PodsIn("shop"), s.pods) {
-		if p.Serving() && !w.removed[p.UID] && counts(p) {
+		if p.Serving() && w.removed[p.UID].IsZero() && counts(p) {
 			found[p.UID] = true
 		}
 	}

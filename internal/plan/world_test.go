@@ -111,8 +111,9 @@ type world struct {
 	failures []failure
 	forgiven map[api.NodeUpgradeSpec]bool
 	bound    map[types.UID]time.Time
-	// removed holds the pods that Refit has evicted or deleted, and unguarded the rollouts that it has taken its finalizer from.
-	removed, unguarded map[types.UID]bool
+	// removed says when Refit has evicted or deleted each pod, and unguarded holds the rollouts that it has taken its finalizer from.
+	removed   map[types.UID]time.Time
+	unguarded map[types.UID]bool
 	// reboots are those on demand, and replaced what has taken their place: a new machine, or a kept node that is verified again.
 	// abandoned holds the attempts that an abort has met after their restart.
 	reboots, replaced []rebooted
@@ -180,7 +181,7 @@ func newWorld(t *testing.T, seed uint64, nodes int) *world {
 		fleet: fleet.New(), pending: fleet.NewPending(), machines: map[string]*machine{}, budgets: map[string]*fleet.Budget{},
 		tick: 1, forgiven: map[api.NodeUpgradeSpec]bool{}, abandoned: map[api.NodeUpgradeSpec]bool{}, wasMaster: map[string]bool{},
 		answers: map[fleet.RunKey][]answer{}, bound: map[types.UID]time.Time{}, met: map[fault]int{},
-		disks: map[string]*disk{}, ailing: map[types.UID]bool{}, removed: map[types.UID]bool{}, unguarded: map[types.UID]bool{},
+		disks: map[string]*disk{}, ailing: map[types.UID]bool{}, removed: map[types.UID]time.Time{}, unguarded: map[types.UID]bool{},
 	}
 	for i := range nodes {
 		w.join(fmt.Sprintf("n%02d", i))

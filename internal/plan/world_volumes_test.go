@@ -115,7 +115,7 @@ func (w *world) judgeDetached(s *sight, node string) {
 		case w.fleet.Attachments[name].Node != node || s.attachments[name].Node != node:
 		case d.user == "":
 			w.note(leakPassed)
-		case !w.removed[d.user] || w.fleet.Volumes[name] == nil:
+		case w.removed[d.user].IsZero() || w.fleet.Volumes[name] == nil:
 		case r != nil && r.Drain.OnTimeout == api.TimeoutForce && s.at.Sub(s.claim(node).Started.Time) >= r.DrainTimeout:
 		default:
 			w.broke(storage, "%s goes down, and the volume %s of the drained pod %s is still attached", node, name, d.user)

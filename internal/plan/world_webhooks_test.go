@@ -11,6 +11,7 @@ import (
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/admission"
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/lifecycle"
 	"refit.dev/refit/internal/plan"
 )
 
@@ -53,6 +54,12 @@ func (h *webhook) configured() admission.Webhook {
 		c.ObjectSelector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: "app", Operator: metav1.LabelSelectorOpNotIn, Values: []string{name}}}
 	}
 	return c
+}
+
+func (w *world) install(h *webhook) {
+	w.webhooks, w.fleet.Namespaces["shop"] = append(w.webhooks, h), fleet.Namespace{}
+	w.fleet.Services[*h.configured().Service] = fleet.Service{Selector: map[string]string{"app": h.service.name}}
+	w.configure()
 }
 
 // configure stores the configuration as its owner has it.
@@ -113,7 +120,7 @@ func (w *world) binds(s *sight, r *fleet.Rollout, i int) bool {
 }
 
 // judgeBackend judges the removal of a pod that may be behind a webhook.
-func (w *world) judgeBackend(s *sight, seen, p *fleet.Pod) {
+func (w *world) judgeBackend(s *sight, removal lifecycle.Removal, p *fleet.Pod) {
 	service, r := w.serviceOf(p), s.drainer(p.Node)
 	i := slices.IndexFunc(w.webhooks, func(h *webhook) bool { return h.service == service })
 	if i < 0 || p.Terminating() || !w.binds(s, r, i) {
@@ -122,12 +129,20 @@ func (w *world) judgeBackend(s *sight, seen, p *fleet.Pod) {
 	backends := func(h *webhook) int {
 		return w.serving(s, func(other *fleet.Pod) bool { return other.UID != p.UID && w.serviceOf(other) == h.service })
 	}
-	if w.note(backendMoved); p.Ready && seen.Ready && backends(w.webhooks[i]) == 0 {
+	if w.note(backendMoved); p.Ready && removal.Pod.Ready && backends(w.webhooks[i]) == 0 {
 		for j, h := range w.webhooks {
-			if h.covers(service) && w.binds(s, r, j) && backends(h) == 0 {
+			// One that comes back by itself may leave at the same time.
+			together := !w.webhooks[i].covers(h.service) && j != i && slices.ContainsFunc(s.pods, func(other *fleet.Pod) bool {
+				return w.serviceOf(other) == h.service && other.Serving() && w.removed[other.UID].After(s.at)
+			})
+			if h.covers(service) && w.binds(s, r, j) && backends(h) == 0 && !together {
 				w.broke(webhooks, "%s was the last ready backend, and its successor needs the webhook %s, which has none", p.Ref(), h.service.name)
 			}
 		}
+	}
+	if removal.Node == "" {
+		// It is not drained, but moved for a soak, or a stand-in.
+		return
 	}
 	for _, other := range s.pods {
 		ordinary := !slices.ContainsFunc(w.webhooks, func(h *webhook) bool { return h.service == w.serviceOf(other) })

@@ -120,11 +120,7 @@ func (r *run) exposure(h *hook) {
 		}
 		return
 	}
-	own := strangerIn(h.Service.Namespace)
-	if len(h.selected)+len(h.pods) > 0 {
-		own = slices.Concat(h.pods, h.selected)[0]
-	}
-	// The backends of one Service need not be alike, but nearly always are.
+	own := r.specimen(h)
 	needs := r.needs(h.Webhook, own, r.candidate(own.Node))
 	deadlock := len(h.nodes) == 1 && r.oneNode(h, needs)
 	if needs.Answer != admission.No && !deadlock {
@@ -135,17 +131,29 @@ func (r *run) exposure(h *hook) {
 		r.add(h.finding(api.FindingWebhookCoversSystem, Warning, fmt.Sprintf("%s, so the cluster's own parts fail whenever it does", system),
 			"Leave kube-system and kube-node-lease out of its namespaceSelector.", h.exclude()))
 	}
-	if service := r.Fleet.Services[*h.Service]; len(service.Selector) > 0 && (h.touched.Answer == admission.Yes || needs.Answer == admission.Yes) {
+	// What the due nodes hold now does not tell whether a drain needs it: successors are on their way, and new nodes may be given back.
+	if service := r.Fleet.Services[*h.Service]; len(service.Selector) > 0 {
 		vital := needs.Answer == admission.Yes && !r.Rollout.Waives(api.FindingWebhookDeadlock, h.set.Ref())
 		r.guards = append(r.guards, h)
 		r.backends = append(r.backends, fleet.Backends{Service: service, Namespace: h.Service.Namespace, Set: h.set.Object, Webhook: h.Name, Vital: vital})
 	}
 }
 
+// specimen stands for a webhook's backends, which need not be alike, but nearly always are. None may be ready just now, or even exist.
+func (r *run) specimen(h *hook) *fleet.Pod {
+	if pods := slices.Concat(h.pods, h.selected); len(pods) > 0 {
+		return pods[0]
+	}
+	p := strangerIn(h.Service.Namespace)
+	p.Labels = r.Fleet.Services[*h.Service].Selector
+	return p
+}
+
 // interlocks finds the webhooks whose pods cannot start without another one. Refit then moves their last backends one after the other.
 func (r *run) interlocks() {
 	depends := func(h, on *hook) bool {
-		return *h.Service != *on.Service && len(h.pods) > 0 && r.needs(on.Webhook, h.pods[0], r.candidate(h.pods[0].Node)).Answer == admission.Yes
+		own := r.specimen(h)
+		return *h.Service != *on.Service && r.needs(on.Webhook, own, r.candidate(own.Node)).Answer == admission.Yes
 	}
 	plain := slices.Clone(r.backends)
 	for i, h := range r.guards {
@@ -154,6 +162,9 @@ func (r *run) interlocks() {
 				continue
 			}
 			r.backends[i].Needs = append(r.backends[i].Needs, plain[j])
+			if len(h.pods) == 0 || len(other.pods) == 0 {
+				continue
+			}
 			n := r.candidate(h.pods[0].Node)
 			if n == nil || len(h.nodes) != 1 || !slices.Equal(h.nodes, other.nodes) || !depends(other, h) {
 				continue
