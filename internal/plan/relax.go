@@ -113,7 +113,7 @@ func (p *pass) keepWebhooks() {
 				}
 				if p.wantsRelaxed(pl, w, had, pl.Names(set, w)) {
 					write.Relaxed[w.Name] = append(write.Relaxed[w.Name], pl.Name)
-				} else if !had && !p.Pending.Writes[set.Object].InFlight {
+				} else if !had && !p.Pending.InDoubt(set.Object, p.Clock) {
 					continue
 				}
 				pl.leftovers, concerned = true, append(concerned, pl)
