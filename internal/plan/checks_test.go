@@ -259,15 +259,21 @@ func TestABackendThatWasNotReadyAtTheLastCheckWaitsItsTurn(t *testing.T) {
 	}
 }
 
-// The world judges the finalizer.
-func TestARelaxationWhoseReplyIsLostKeepsTheFinalizer(t *testing.T) {
-	w := newWorld(t, 1, 1)
-	w.relaxing()
-	w.lag()
-	w.until("the finalizer is known", func() bool {
-		return w.view().Rollouts["pool"].Guarded() && !w.pending.Writes[fleet.Named(fleet.RolloutKind, "pool")].InFlight
-	})
-	w.unheard(w.cache.webhooks, func() bool { return len(w.fleet.Webhooks[guard].Relaxed) > 0 })
-	(&storm{world: w}).deleteRollout("pool", false)
-	w.until("the rollout is gone", func() bool { return w.fleet.Rollouts["pool"] == nil })
+// The world judges the finalizer and the phase.
+func TestARolloutOutlastsARelaxationWhoseReplyIsLost(t *testing.T) {
+	for _, end := range []func(*storm){
+		func(w *storm) { w.deleteRollout("pool", false) },
+		func(w *storm) { w.editSpec("pool", func(spec *api.NodeRolloutSpec) { spec.Target.Version = "1" }) },
+	} {
+		w := &storm{world: newWorld(t, 1, 1)}
+		w.relaxing()
+		w.lag()
+		w.until("the finalizer is known", func() bool {
+			return w.view().Rollouts["pool"].Guarded() && !w.pending.Writes[fleet.Named(fleet.RolloutKind, "pool")].InFlight
+		})
+		w.unheard(w.cache.webhooks, func() bool { return len(w.fleet.Webhooks[guard].Relaxed) > 0 })
+		end(w)
+		w.rest()
+		w.requireRestored()
+	}
 }

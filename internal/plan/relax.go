@@ -113,8 +113,11 @@ func (p *pass) keepWebhooks() {
 				}
 				if p.wantsRelaxed(pl, w, had, pl.Names(set, w)) {
 					write.Relaxed[w.Name] = append(write.Relaxed[w.Name], pl.Name)
-				} else if !had && !p.Pending.InDoubt(set.Object, p.Clock) {
-					continue
+				} else if !had {
+					if !p.Pending.InDoubt(set.Object, p.Clock) {
+						continue
+					}
+					pl.unsettled = true
 				}
 				pl.leftovers, concerned = true, append(concerned, pl)
 			}

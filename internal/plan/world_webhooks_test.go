@@ -170,7 +170,9 @@ func (w *world) judgeRelaxation(s *sight, write plan.WebhookWrite) {
 			w.broke(7, "the webhook %s is made to fail closed, which it never did", h.service.name)
 		}
 		for _, n := range w.fleet.Nodes() {
-			if atWork(n) && slices.Contains(write.Set.Relaxed[h.service.name], n.Claim.Rollout) && w.says(s, n.Claim.Rollout, func(r *fleet.Rollout) bool { return r.UID == n.Claim.RolloutUID }) {
+			// The end of an attempt may be on its way.
+			ending := s.pending.Writes[fleet.Named(fleet.NodeKind, n.Name)].Node
+			if atWork(n) && (ending == nil || atWork(ending)) && slices.Contains(write.Set.Relaxed[h.service.name], n.Claim.Rollout) && w.says(s, n.Claim.Rollout, func(r *fleet.Rollout) bool { return r.UID == n.Claim.RolloutUID }) {
 				w.broke(webhooks, "the webhook %s is restored, and %s is under way", h.service.name, n.Name)
 			}
 		}
