@@ -40,7 +40,9 @@ func (e *engine) remove(r lifecycle.Removal) {
 		_, err := request(s, func(ctx context.Context) (struct{}, error) { return struct{}{}, s.remove(ctx, r) })
 		answered := r.Eviction
 		answered.InFlight, answered.At = false, time.Now()
-		answered.Answer, answered.Message = answerOf(err)
+		if answered.Answer, answered.Message = answerOf(err); err != nil && !refused(err) {
+			answered.Unsure = answered.At
+		}
 		e.inbox.post(func() { e.pending.Evictions[r.Pod.UID] = answered })
 	})
 }

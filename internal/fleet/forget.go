@@ -42,7 +42,7 @@ func (p *Pending) Forget(f *Fleet, now time.Time) {
 		return !c.Running && (!exists[k.Rollout] || (k.ID != "" && now.Sub(c.Ended) > writesFor && !f.unsettled(k.ID)))
 	})
 	maps.DeleteFunc(p.Evictions, func(pod types.UID, e Eviction) bool {
-		return !e.InFlight && !draining[e.Node] && (now.Sub(e.At) > writesFor || (e.Node != "" && !f.lagsBehind(pod, e)))
+		return !e.InFlight && !draining[e.Node] && now.Sub(e.Unsure) >= doubtFor && (now.Sub(e.At) > writesFor || (e.Node != "" && !f.lagsBehind(pod, e)))
 	})
 	maps.DeleteFunc(p.Tasks, func(k TaskKey, r TaskRun) bool {
 		return !r.Running && (!exists[k.Rollout] || now.Sub(r.Ended) > tasksFor)

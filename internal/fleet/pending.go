@@ -237,6 +237,13 @@ type Eviction struct {
 	Message string
 	At      time.Time
 	Tries   int
+	// Unsure is when the last try ended that may have been carried out although it has failed.
+	Unsure time.Time
+}
+
+// InDoubt reports whether the pod may be gone, and the watch has yet to show that.
+func (e Eviction) InDoubt(clock *Clock) bool {
+	return !e.Unsure.IsZero() && !clock.Reached(e.Unsure.Add(doubtFor))
 }
 
 // Recount is an uncached list of the pods on a node.

@@ -117,7 +117,7 @@ func (a *attempt) remove(t Tenant, how fleet.Removal) {
 	}
 	e := fleet.Eviction{
 		Removal: how, Node: a.Node.UID, Workload: a.Fleet.WorkloadOf(p).UID, Tries: last.Tries + 1,
-		InFlight: true, Sent: a.Clock.Now, Answer: last.Answer, Message: last.Message, At: last.At,
+		InFlight: true, Sent: a.Clock.Now, Answer: last.Answer, Message: last.Message, At: last.At, Unsure: last.Unsure,
 		MayReturn: a.mayReturn(p), Returned: a.cameLate(p),
 	}
 	if how == fleet.Evict && t.Budget != nil {
@@ -155,7 +155,7 @@ func (w *World) Dismiss(p *fleet.Pod) fleet.Eviction {
 	if w.Ledger.Leaving(p) || (last.Tries > 0 && !w.Clock.Reached(last.At.Add(fleet.Backoff(last.Tries, knockAtLeast)))) {
 		return last
 	}
-	e := fleet.Eviction{Tries: last.Tries + 1, InFlight: true, Answer: last.Answer, Message: last.Message, At: last.At}
+	e := fleet.Eviction{Tries: last.Tries + 1, InFlight: true, Answer: last.Answer, Message: last.Message, At: last.At, Unsure: last.Unsure}
 	if budgets := w.Fleet.BudgetsOf(p); len(budgets) == 1 && p.Ready {
 		e.Budget, e.BudgetVersion = budgets[0].NamespacedName, budgets[0].ResourceVersion
 	}

@@ -24,7 +24,7 @@ func TestARefusedEvictionIsRepeatedSoonOnceNoBudgetKeepsThePod(t *testing.T) {
 		{"unready, and the budget has no ready pod", false, &fleet.Budget{Expected: 1}, false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			a := attempt{Situation: Situation{World: &World{Clock: &fleet.Clock{Now: now}, Ledger: newLedger(fleet.New(), fleet.NewPending())}}}
+			a := attempt{Situation: Situation{World: NewWorld(fleet.New(), fleet.NewPending(), now)}}
 			tenant := Tenant{Pod: &fleet.Pod{Ready: test.ready}, Fate: fleet.Evictable, Budget: test.budget}
 			if got := a.due(tenant, fleet.Eviction{}, last); got != test.want {
 				t.Errorf("due is %t, want %t", got, test.want)

@@ -12,6 +12,8 @@ import (
 // present decision included, so that two drains cannot spend one allowance.
 type Ledger struct {
 	leaving map[types.UID]bool
+	// doubtful holds the pods that an eviction without a definite answer may have removed.
+	doubtful map[types.UID]bool
 	// spent is keyed by the budget's version that does not know of them.
 	spent map[budgetVersion]int
 	busy  map[types.NamespacedName]bool
@@ -37,16 +39,18 @@ type grant struct {
 	version string
 }
 
-func newLedger(f *fleet.Fleet, pending *fleet.Pending) *Ledger {
+func newLedger(f *fleet.Fleet, pending *fleet.Pending, clock *fleet.Clock) *Ledger {
 	budgets := min(len(pending.Evictions), len(f.Covers()))
 	l := &Ledger{
 		leaving: make(map[types.UID]bool, len(pending.Evictions)), spent: make(map[budgetVersion]int, budgets), busy: map[types.NamespacedName]bool{},
 		granted: make(map[types.NamespacedName]grant, budgets), down: map[types.UID]bool{}, suspect: map[types.UID]bool{},
-		tried: map[types.UID][]types.UID{}, fleet: f,
+		doubtful: map[types.UID]bool{}, tried: map[types.UID][]types.UID{}, fleet: f,
 	}
 	for pod, e := range pending.Evictions {
 		l.tried[e.Node] = append(l.tried[e.Node], pod)
-		l.charge(pod, e)
+		if l.charge(pod, e); e.InDoubt(clock) {
+			l.doubtful[pod] = true
+		}
 	}
 	writes := pending.Open(fleet.NodeKind)
 	for _, n := range f.Nodes() {
@@ -81,7 +85,7 @@ func (l *Ledger) Leaving(p *fleet.Pod) bool { return p.Terminating() || l.leavin
 func (l *Ledger) Serving(p *fleet.Pod) bool { return l.kept(p) && !l.down[p.UID] }
 
 // kept reports whether the pod is ready, and nobody removes it.
-func (l *Ledger) kept(p *fleet.Pod) bool { return p.Ready && !l.Leaving(p) }
+func (l *Ledger) kept(p *fleet.Pod) bool { return p.Ready && !l.Leaving(p) && !l.doubtful[p.UID] }
 
 // Allowance is how many evictions the budget would grant now.
 func (l *Ledger) Allowance(b *fleet.Budget) int {

@@ -42,8 +42,9 @@ type World struct {
 
 // NewWorld prepares one decision.
 func NewWorld(f *fleet.Fleet, pending *fleet.Pending, now time.Time) *World {
+	clock := &fleet.Clock{Now: now}
 	return &World{
-		Fleet: f, Pending: pending, Clock: &fleet.Clock{Now: now}, Workloads: f.Workloads(), Ledger: newLedger(f, pending),
+		Fleet: f, Pending: pending, Clock: clock, Workloads: f.Workloads(), Ledger: newLedger(f, pending, clock),
 		Policies: f.FailurePolicies(), Blind: map[types.UID]*api.Wait{}, StandIns: map[types.NamespacedName]StandIn{}, siblings: map[types.UID]api.Moved{},
 	}
 }

@@ -359,3 +359,17 @@ func TestAnOverdueDrainMakesNoWayForAControlPlaneNodeThatCannotGo(t *testing.T) 
 	w.unready = never
 	w.until("it makes way", func() bool { return w.machines["n01"].version == "2" })
 }
+
+func TestAReplicaWhoseEvictionHasLostItsReplyCoversNoOther(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	w.deploy(service{name: "web", replicas: 2, allows: noBudget, start: 20 * time.Second, on: []string{"n00", "n00"}})
+	w.machines["n01"].version = "2"
+	w.addRollout("pool", 1, nil)
+	w.lag()
+	w.until("the drain has begun", func() bool {
+		return w.fleet.Node("n00").Unschedulable && !w.pending.Writes[fleet.Named(fleet.NodeKind, "n00")].InFlight
+	})
+	w.unheard(w.cache.pods, func() bool { return w.moves > 0 })
+	// The world judges the next eviction.
+	w.untilPhase("pool", api.RolloutComplete)
+}

@@ -78,7 +78,9 @@ func (w *world) sendRemoval(s *sight, r lifecycle.Removal) {
 			answered.Answer, answered.Message = fleet.Denied, string(err)
 		}
 		w.onReturn(func() {
-			answered.InFlight, answered.At = false, w.now
+			if answered.InFlight, answered.At = false, w.now; err == lostRequest || err == lostReply {
+				answered.Unsure = w.now
+			}
 			s.pending.Evictions[r.Pod.UID] = answered
 		})
 	})

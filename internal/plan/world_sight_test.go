@@ -74,10 +74,13 @@ func (s *sight) drainer(node string) *fleet.Rollout {
 }
 
 // serving counts those of some pods that are ready, or read so and have been taken down by somebody else.
+// After a reply that was lost, the engine trusts a watch that has stayed silent for maxLag.
 func (w *world) serving(s *sight, counts func(*fleet.Pod) bool) int {
 	found := map[types.UID]bool{}
 	for _, p := range slices.Concat(w.fleet.PodsIn("shop"), s.pods) {
-		if p.Serving() && w.removed[p.UID].IsZero() && counts(p) {
+		removed, byRefit := w.removed[p.UID]
+		unheard := s.at.Sub(removed) >= maxLag && !s.pending.Evictions[p.UID].Unsure.IsZero()
+		if p.Serving() && (!byRefit || unheard) && counts(p) {
 			found[p.UID] = true
 		}
 	}

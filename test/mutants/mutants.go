@@ -80,6 +80,9 @@ var mutants = []mutant{
 	{storage, "volumes are not waited for", "lifecycle/drain.go", "if len(volumes) > 0 && !force {", "if len(volumes) > 0 && false {"},
 	{storage, "a leaked volume is waited for", "lifecycle/begin.go", "slices.DeleteFunc(w.idleVolumes(n), w.wanted)", "nil"},
 	{storage, "a local volume that no pod uses is given up", "plan/replaceable.go", "range p.volumesAt(home) {", "range p.volumesAt(home)[:0] {"},
+	{webhooks, "the last backend is not kept", "preflight/webhooks.go", "Vital: vital})", "Vital: vital && false})"},
+	{webhooks, "backends leave with the ordinary pods", "lifecycle/tenant.go", "t.Pod.Priority >= criticalPriority, t.Backs:", "t.Pod.Priority >= criticalPriority:"},
+	{webhooks, "webhooks are restored in mid-drain", "plan/relax.go", "return (named || pl.gone) && (p.needsRelaxing(pl) ||", "return (named || pl.gone) && (pl.standstill() == nil && p.needsRelaxing(pl) ||"},
 }
 
 func (m mutant) path(root string) string { return filepath.Join(root, "internal", m.file) }
