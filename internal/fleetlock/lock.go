@@ -14,6 +14,7 @@ import (
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/kube"
+	"refit.dev/refit/internal/lifecycle"
 )
 
 // lock answers pre-reboot.
@@ -51,20 +52,8 @@ func (s *server) lock(ctx context.Context, cached *fleet.Node) *refusal {
 
 // objection says why the node may not reboot, as far as the Node tells.
 func (p pools) objection(n *fleet.Node, now time.Time) *refusal {
-	switch c := n.Claim; {
-	case n.BootID == "":
-		return waiting("the Node reports no boot ID")
-	case !p.own(n) || c.Purpose != "" || c.BootID != n.BootID:
-		return waiting("the node waits for its turn; see: refit why NODE")
-	case c.Phase == api.UpgradeDraining:
-		return waiting("the node is being drained; see: refit why NODE")
-	case c.Phase != api.UpgradeRestarting:
-		return waiting("the node's last attempt has ended; see: refit why NODE")
-	case !n.Unschedulable:
-		return waiting("somebody has uncordoned the node since its drain")
-	case c.Since.Add(c.RestartTimeout.Duration).Sub(now) < min(c.RestartTimeout.Duration/10, time.Minute):
-		// The engine is about to give up, and may then give the node back to its pods.
-		return waiting("the restartTimeout is used up")
+	if why := lifecycle.AgainstLeave(n, p.own(n), now); why != "" {
+		return waiting(why)
 	}
 	return nil
 }
