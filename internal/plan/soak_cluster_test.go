@@ -126,6 +126,13 @@ func (w *storm) populate() {
 		}
 		w.askMany()
 	}
+	if w.has(withFleetLock) || w.has(withList) {
+		// The model's provider makes machines of one version, and without Zincati.
+		strategy = strategies[0]
+	}
+	if w.has(withFleetLock) {
+		w.runZincati(5*time.Second + w.seconds(25))
+	}
 	for i := range 1 + w.random.IntN(4) {
 		w.deploySome(fmt.Sprint("s", i), strategy.set == nil)
 	}
@@ -204,6 +211,12 @@ func (w *storm) addSomeRollouts(strategy option) {
 		}
 		if w.has(withReboots) {
 			w.onDemand(r)
+		}
+		if w.has(withFleetLock) {
+			overFleetLock(&r.Spec)
+		}
+		if w.has(withList) {
+			w.followList(&r.Spec)
 		}
 	}
 	if strategy.set == nil {

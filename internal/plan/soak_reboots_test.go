@@ -130,7 +130,8 @@ func idle(r *fleet.Rollout) bool { return r.Status.Round != nil && r.Status.Roun
 func (w *storm) beginWaves() {
 	w.waves = nil
 	for _, r := range w.rollouts() {
-		if !r.Recurs() || len(r.Spec.Stages) == 0 || (r.Status.Round != nil && !idle(r)) {
+		// Under FleetLock, a canary counts only once it has asked.
+		if !r.Recurs() || locks(r) || len(r.Spec.Stages) == 0 || (r.Status.Round != nil && !idle(r)) {
 			continue
 		}
 		if idle(r) {

@@ -89,12 +89,12 @@ func allFaults() []fault {
 	all := append(slices.Clone(requestFaults), staleView, failedNode, forcedPod, lateBinding, withLeases, withPolicy,
 		withReboots, namedCanary, askedAgain, idleRound, passedCanary, withMasters, withKubeadm, masterRestarts, masterRemoved, quorumAtStake,
 		withStandIns, standInMade, stoodIn, standInLeft, withVolumes, leakPassed, dataLost,
-		withWebhooks, backendMoved, backendKept, evictionRefused, podRefused, webhookRestored)
+		withWebhooks, backendMoved, backendKept, evictionRefused, podRefused, webhookRestored, withFleetLock, leaveGiven, withList, newerVersion)
 	all = append(all, slices.Sorted(maps.Values(controlPlaneSizes))...)
 	for _, o := range slices.Concat(strategies, neighbours, options) {
 		all = append(all, o.name)
 	}
-	for _, m := range slices.Concat(meddlings, rebootMeddlings, masterMeddlings, standInMeddlings, volumeMeddlings, webhookMeddlings) {
+	for _, m := range slices.Concat(meddlings, rebootMeddlings, masterMeddlings, standInMeddlings, volumeMeddlings, webhookMeddlings, lockMeddlings, listMeddlings) {
 		all = append(all, m.name)
 	}
 	for _, phase := range []api.RolloutPhase{api.RolloutWaiting, api.RolloutComplete, api.RolloutPaused, api.RolloutBlocked, api.RolloutIncomplete, api.RolloutHalted, api.RolloutAborted, api.RolloutRolledBack} {
@@ -128,6 +128,14 @@ func themesOf(seed uint64) (themes []fault) {
 			themes = append(themes, theme)
 		}
 	}
+	// FleetLock is a way to reboot on demand that has no version, and the model's control plane knows only Refit's own restarts.
+	switch masters := slices.Contains(themes, withMasters); {
+	case masters:
+	case dice.IntN(4) == 0 && slices.Contains(themes, withReboots):
+		themes = append(themes, withFleetLock)
+	case dice.IntN(10) == 0:
+		themes = append(themes, withList)
+	}
 	return themes
 }
 
@@ -158,6 +166,7 @@ func simulate(t *testing.T, seed uint64, trace io.Writer) *storm {
 		w.patchAgain()
 	}
 	w.mend()
+	w.requireNewest()
 	w.log("--- the rollouts are deleted")
 	for _, r := range w.rollouts() {
 		w.deleteRollout(r.Name, false)
@@ -216,6 +225,12 @@ func (w *storm) rage() {
 	}
 	if w.has(withMasters) {
 		kinds = append(kinds, masterMeddlings[0], pick(w.world, masterMeddlings...), pick(w.world, masterMeddlings...))
+	}
+	if w.has(withFleetLock) {
+		kinds = append(kinds, lockMeddlings...)
+	}
+	if w.has(withList) {
+		kinds = append(kinds, listMeddlings[0], listMeddlings[0], pick(w.world, listMeddlings...))
 	}
 	// These come just when pods are on the move, which is too brief a time to meet by chance.
 	var untimely []meddling
@@ -316,8 +331,8 @@ func (w *storm) report() (all []rolloutText) {
 func (w *storm) requireUpToDate(r *fleet.Rollout) {
 	for _, n := range w.fleet.Nodes() {
 		m, want := w.machines[n.Name], r.Want
-		if r.Aborted() || (atWork(n) && n.Claim.RolloutUID != r.UID) {
-			// It runs no step there, and so hears of no further request.
+		if r.Aborted() || (atWork(n) && n.Claim.RolloutUID != r.UID) || (locks(r) && m != nil && m.dead) {
+			// It runs no step there, or the machine cannot ask, and so it hears of no further request.
 			want.RebootRequired = ""
 		}
 		if r.Selects(n) && (m == nil || m.needs(want) || (want.KubeletVersion != "" && n.Reports.KubeletVersion != want.KubeletVersion) ||
@@ -373,10 +388,11 @@ func (w *storm) mend() {
 }
 
 // overtaken reports whether a rollout has met a blocker that the mending itself has caused, and whose remedy has yet to be
-// tried: the rollout that it comes after has only now gone or lost its last node, or another one has replaced a node of its stage.
+// tried: the rollout that it comes after has only now gone or lost its last node, or another one has replaced a node of its stage,
+// or a list has a newer version than another wants.
 func (w *storm) overtaken(open []*fleet.Rollout, before []*fleet.Node) bool {
 	replaced := slices.ContainsFunc(before, func(n *fleet.Node) bool { now := w.fleet.Node(n.Name); return now == nil || now.UID != n.UID })
-	return slices.ContainsFunc(open, func(r *fleet.Rollout) bool {
+	return w.outrun() || slices.ContainsFunc(open, func(r *fleet.Rollout) bool {
 		return w.orphaned(r) || (replaced && waitsFor(r, api.ReasonEmptyStage)) || (replaced && !r.UsesProvider() && len(r.Spec.Stages) > 0 && waitsFor(r, api.ReasonGateFailed))
 	})
 }
@@ -415,6 +431,7 @@ func (w *storm) unblock(r *fleet.Rollout) (retried bool) {
 			w.request(n)
 		}
 	}
+	w.freeList(r)
 	return retried
 }
 

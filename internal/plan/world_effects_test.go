@@ -39,7 +39,7 @@ func (w *world) perform(s *sight, d plan.Decision) {
 		w.after(0, func() { pending.Checks[r.UID] = w.check(pending, r) })
 	}
 	for _, r := range d.Lists {
-		w.after(0, func() { pending.Lists[r.UID] = w.readList(r) })
+		w.readList(pending, r)
 	}
 	for _, set := range d.Webhooks {
 		w.write(s, set.Set.Object, fleet.Write{}, func() bool { return w.patchWebhooks(s, set) })
@@ -153,6 +153,8 @@ func (w *world) run(s *sight, step plan.Step, n *fleet.Node) {
 		}
 	}
 	switch {
+	case n.Claim != nil && step.Key.Step == api.StepApply && locks(s.rollouts[n.Claim.Rollout]):
+		// The stored intent is the leave.
 	case m.away || m.byHand || m.dead || (m.mute && step.Key.Step == api.StepVersion):
 		result.ExitCode = api.ExitConnectionLost
 	case step.Key.Step == api.StepStage:

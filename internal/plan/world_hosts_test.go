@@ -23,15 +23,6 @@ const (
 	controlPlaneLabel = "node-role.kubernetes.io/control-plane"
 )
 
-func (w *world) readList(r *fleet.Rollout) fleet.List {
-	list := fleet.List{Tag: r.ListTag(), At: w.now}
-	var err error
-	if list.Newest, err = fleet.Newest(w.list, r.Spec.Target.Follow); err != nil {
-		list.Fault, list.Misses = err.Error(), w.pending.Lists[r.UID].Misses+1
-	}
-	return list
-}
-
 func component(name fleet.ComponentName, node string) types.NamespacedName {
 	return types.NamespacedName{Namespace: "kube-system", Name: string(name) + "-" + node}
 }

@@ -73,6 +73,7 @@ func startsDrain(before, after *fleet.Node) bool {
 
 func (w *world) judgePatch(s *sight, before, after *fleet.Node) {
 	w.judgeMarks(before, after)
+	w.judgeLeave(before, after)
 	was, c, m := before.Claim, after.Claim, w.machines[after.Name]
 	if inService(before) && after.Unschedulable && c != nil && (was == nil || !was.Started.Equal(&c.Started)) {
 		w.judgeLimit(s, after)
@@ -161,6 +162,7 @@ func (w *world) noteFailure(spec api.NodeUpgradeSpec, retry string) {
 
 func (w *world) judgeRollout(s *sight, before *fleet.Rollout, r *api.NodeRollout) {
 	w.note(fault(r.Status.Phase))
+	w.judgeFollowed(s, before, r)
 	if slices.ContainsFunc(r.Status.Waits, func(g api.WaitGroup) bool { return strings.Contains(g.Message, "quorum") }) {
 		w.note(quorumAtStake)
 	}
@@ -251,6 +253,11 @@ func (w *world) judgeOutdated(s *sight, spec api.NodeUpgradeSpec) {
 		return
 	}
 	switch want := spec.Target; {
+	case locks(r):
+		// The claim is conditional on the node, and so on its request.
+		if n := w.fleet.Node(spec.Node); n.AsksToReboot() == fleet.No {
+			w.broke(8, "%s is drained, and has not asked for leave", spec.Node)
+		}
 	case want.RebootRequired != "":
 		w.judgeAsked(s, spec)
 	case want == api.Facts{} && r.Spec.Target.MaxAge == nil && r.Spec.Target.Labels == nil && m.version == r.Status.Template && m.version == w.cloud.template:

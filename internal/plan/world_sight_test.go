@@ -132,6 +132,8 @@ const (
 	makeBeforeBreak
 	storage
 	webhooks
+	fleetLock
+	lists
 )
 
 func (r rule) String() string {
@@ -146,6 +148,10 @@ func (r rule) String() string {
 		return "a rule of volumes"
 	case webhooks:
 		return "a rule of webhooks"
+	case fleetLock:
+		return "a rule of FleetLock"
+	case lists:
+		return "a rule of lists"
 	}
 	return fmt.Sprint("invariant ", int(r))
 }

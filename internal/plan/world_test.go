@@ -86,6 +86,8 @@ type world struct {
 	// list is the list of versions, and passes what the controlPlane steps were told, in order.
 	list   string
 	passes []string
+	// released holds the versions that have been on the list, oldest first.
+	released []string
 	// wasMaster holds the nodes that have had static pods, and unready since when /readyz has failed.
 	wasMaster map[string]bool
 	unready   time.Time
@@ -140,6 +142,8 @@ type machine struct {
 	// request changes with each boot after which it needs none. byHand means that somebody else is rebooting it.
 	request int
 	byHand  bool
+	// onLeave means that it reboots with FleetLock's leave.
+	onLeave bool
 	// mute means that its version step fails, and booted is what happens to its node after a reboot.
 	mute   bool
 	booted func(name string)

@@ -16,6 +16,8 @@ const (
 	makeBeforeBreak
 	storage
 	webhooks
+	fleetLock
+	lists
 )
 
 // String is as the simulation has it.
@@ -31,6 +33,10 @@ func (r rule) String() string {
 		return "a rule of volumes"
 	case webhooks:
 		return "a rule of webhooks"
+	case fleetLock:
+		return "a rule of FleetLock"
+	case lists:
+		return "a rule of lists"
 	}
 	return fmt.Sprint("invariant ", int(r))
 }
@@ -80,9 +86,11 @@ var mutants = []mutant{
 	{storage, "volumes are not waited for", "lifecycle/drain.go", "if len(volumes) > 0 && !force {", "if len(volumes) > 0 && false {"},
 	{storage, "a leaked volume is waited for", "lifecycle/begin.go", "slices.DeleteFunc(w.idleVolumes(n), w.wanted)", "nil"},
 	{storage, "a local volume that no pod uses is given up", "plan/replaceable.go", "range p.volumesAt(home) {", "range p.volumesAt(home)[:0] {"},
-	{webhooks, "the last backend is not kept", "preflight/webhooks.go", "Vital: vital})", "Vital: vital && false})"},
+	{webhooks, "backends that need each other leave together", "lifecycle/backend.go", "!b.Vital && i < 0 {", "!b.Vital {"},
 	{webhooks, "backends leave with the ordinary pods", "lifecycle/tenant.go", "t.Pod.Priority >= criticalPriority, t.Backs:", "t.Pod.Priority >= criticalPriority:"},
 	{webhooks, "webhooks are restored in mid-drain", "plan/relax.go", "return (named || pl.gone) && (p.needsRelaxing(pl) ||", "return (named || pl.gone) && (pl.standstill() == nil && p.needsRelaxing(pl) ||"},
+	{fleetLock, "leave is given in mid-drain", "lifecycle/leave.go", "case c.Phase == api.UpgradeDraining:", "case c.Phase == api.UpgradeDraining:\nreturn \"\"\ncase false:"},
+	{lists, "a newer version is taken in mid-round", "plan/follow.go", "(pl.betweenRounds() && pl.calendar", "(pl.calendar"},
 }
 
 func (m mutant) path(root string) string { return filepath.Join(root, "internal", m.file) }
