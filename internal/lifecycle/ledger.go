@@ -14,6 +14,8 @@ type Ledger struct {
 	leaving map[types.UID]bool
 	// doubtful holds the pods that an eviction without a definite answer may have removed.
 	doubtful map[types.UID]bool
+	// knocking holds those that leave only by another try of what was refused.
+	knocking map[types.UID]bool
 	// spent is keyed by the budget's version that does not know of them.
 	spent map[budgetVersion]int
 	busy  map[types.NamespacedName]bool
@@ -44,7 +46,7 @@ func newLedger(f *fleet.Fleet, pending *fleet.Pending, clock *fleet.Clock) *Ledg
 	l := &Ledger{
 		leaving: make(map[types.UID]bool, len(pending.Evictions)), spent: make(map[budgetVersion]int, budgets), busy: map[types.NamespacedName]bool{},
 		granted: make(map[types.NamespacedName]grant, budgets), down: map[types.UID]bool{}, suspect: map[types.UID]bool{},
-		doubtful: map[types.UID]bool{}, tried: map[types.UID][]types.UID{}, fleet: f,
+		doubtful: map[types.UID]bool{}, knocking: map[types.UID]bool{}, tried: map[types.UID][]types.UID{}, fleet: f,
 	}
 	for pod, e := range pending.Evictions {
 		l.tried[e.Node] = append(l.tried[e.Node], pod)
@@ -67,7 +69,9 @@ func (l *Ledger) charge(pod types.UID, e fleet.Eviction) {
 	if !e.InFlight && e.Answer != fleet.Accepted {
 		return
 	}
-	l.leaving[pod] = true
+	if l.leaving[pod] = true; e.Answer == fleet.OverBudget || e.Answer == fleet.Denied {
+		l.knocking[pod] = true
+	}
 	if e.BudgetVersion != "" {
 		l.spent[budgetVersion{e.Budget, e.BudgetVersion}]++
 		if e.InFlight {
@@ -80,6 +84,9 @@ func (l *Ledger) charge(pod types.UID, e fleet.Eviction) {
 
 // Leaving reports whether the pod is terminating or about to.
 func (l *Ledger) Leaving(p *fleet.Pod) bool { return p.Terminating() || l.leaving[p.UID] }
+
+// Knocking reports whether the pod's eviction is being tried again after a refusal, which gives no cause to expect it to go.
+func (l *Ledger) Knocking(p *fleet.Pod) bool { return l.knocking[p.UID] }
 
 // Serving reports whether the pod is ready and will stay.
 func (l *Ledger) Serving(p *fleet.Pod) bool { return l.kept(p) && !l.down[p.UID] }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 	"refit.dev/refit/internal/plan"
@@ -372,4 +374,24 @@ func TestAReplicaWhoseEvictionHasLostItsReplyCoversNoOther(t *testing.T) {
 	w.unheard(w.cache.pods, func() bool { return w.moves > 0 })
 	// The world judges the next eviction.
 	w.untilPhase("pool", api.RolloutComplete)
+}
+
+func TestAnEvictionThatKeepsBeingRefusedStirsNoOtherRollout(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.deploy(service{name: "db", replicas: 3, allows: 1, on: []string{"n00", "n01", "n02"}})
+	only := func(node string, mode api.DrainMode) func(*api.NodeRollout) {
+		return func(r *api.NodeRollout) {
+			r.Spec.NodeSelector.MatchLabels, r.Spec.Drain = map[string]string{corev1.LabelHostname: node}, api.Drain{Mode: mode, Timeout: lasting(time.Minute)}
+		}
+	}
+	w.editPod(w.fleet.PodsOn("n02")[0].NamespacedName, func(p *fleet.Pod) { p.Ready = false })
+	w.addRollout("knocking", 1, only("n00", api.DrainEvict))
+	w.elapse(10 * time.Minute)
+	w.addRollout("pool", 1, only("n01", api.DrainNone))
+	w.elapse(10 * time.Minute)
+	version := w.fleet.Rollouts["pool"].ResourceVersion
+	w.weather.odds = map[fault]int{slowRequest: 1}
+	if w.elapse(10 * time.Minute); w.fleet.Rollouts["pool"].ResourceVersion != version {
+		t.Errorf("the rollout is written, and still waits for %+v", w.status().Waits)
+	}
 }

@@ -93,7 +93,7 @@ func (p *pass) stagnant(b *fleet.Budget) bool {
 			// On a node that is dead it never ends.
 			return !p.Clock.Reached(pod.Deadline.Add(quiet))
 		}
-		return p.Ledger.Leaving(pod) || !p.Clock.Reached(pod.Changed.Add(quiet))
+		return (p.Ledger.Leaving(pod) && !p.Ledger.Knocking(pod)) || !p.Clock.Reached(pod.Changed.Add(quiet))
 	})
 }
 
