@@ -71,6 +71,11 @@ func (a *attempt) minReady() time.Duration {
 }
 
 func (a *attempt) wrongVersion(detail string) {
+	if a.Claim.Applies == 0 && a.Claim.Target.RebootRequired != "" && !a.rebooted() {
+		// It was kept without a restart, and had withdrawn its request. It stays kept, for another attempt.
+		a.end(api.UpgradeCancelled, &api.Wait{Reason: api.ReasonSuperseded, Message: "the node is outdated again: " + detail})
+		return
+	}
 	if !a.unchanged() || a.Claim.Rollback != "" {
 		a.fail(api.ReasonWrongVersion, "after its restart "+detail, true)
 		return

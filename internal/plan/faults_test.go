@@ -395,3 +395,22 @@ func TestAnEvictionThatKeepsBeingRefusedStirsNoOtherRollout(t *testing.T) {
 		t.Errorf("the rollout is written, and still waits for %+v", w.status().Waits)
 	}
 }
+
+func TestAKeptNodeThatAsksAgainWhileItIsVerifiedHasNotFailed(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	ask := func() {
+		w.editNode("n00", func(n *fleet.Node) { n.Annotations[api.AnnotationRebootRequested] = n.BootID })
+	}
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		rebooting(r)
+		overFleetLock(&r.Spec)
+		r.Spec.Verify.MinReady = lasting(time.Minute)
+	})
+	ask()
+	w.untilPhase("pool", api.RolloutHalted)
+	w.withdraw(w.fleet.Node("n00"))
+	w.annotate(api.AnnotationRetry, "1")
+	w.untilClaimed(api.UpgradeVerifying)
+	ask()
+	w.untilClaimed(api.UpgradeRestarting)
+}
