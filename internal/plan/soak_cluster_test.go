@@ -175,7 +175,7 @@ func (w *world) deploySome(name string, inPlace bool) {
 		w.asDeployment(&s)
 	}
 	if w.has(withVolumes) {
-		w.giveVolumes(&s, inPlace)
+		w.giveVolumes(&s)
 	}
 	for _, i := range w.random.Perm(len(nodes)) {
 		free := nodes[i].Allocatable[corev1.ResourceCPU]
@@ -258,12 +258,16 @@ func (w *world) vary(r *api.NodeRollout, way option) {
 	if w.has(withStandIns) && (r.Name == "pool" || !w.oneIn(3)) {
 		spec.Drain.MakeBeforeBreak, chosen = true, append(chosen, withStandIns)
 	}
-	if w.has(withVolumes) && spec.Replace != nil && w.oneIn(3) {
+	if w.has(withVolumes) && spec.Replace != nil && w.oneIn(2) {
 		spec.Replace.OnLocalVolume, chosen = api.RiskProceed, append(chosen, "onLocalVolume")
 	}
 	if w.has(withWebhooks) && w.oneIn(3) {
 		w.relaxSome(spec)
 		chosen = append(chosen, fault("relaxWebhooks "+spec.Preflight.RelaxWebhooks[0].Webhook))
+	}
+	if w.has(withWebhooks) && w.oneIn(4) {
+		// Only Force would take a last replica.
+		spec.Drain.OnTimeout, spec.Drain.Timeout = api.TimeoutForce, lasting(w.seconds(6))
 	}
 	for _, name := range chosen {
 		w.note(name)

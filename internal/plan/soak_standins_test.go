@@ -24,8 +24,8 @@ var standInMeddlings = []meddling{
 		}
 		return len(pods) > 0
 	}},
-	{"pod that is not ready", func(w *storm, _ *fleet.Node, _ *fleet.Rollout) bool { return w.ail(w.fleet.PodsIn("shop")) }},
 	{"stand-in that is not ready", func(w *storm, _ *fleet.Node, _ *fleet.Rollout) bool { return w.ail(w.fleet.StandIns()) }},
+	{"pod that is not ready", func(w *storm, _ *fleet.Node, _ *fleet.Rollout) bool { return w.ail(w.fleet.PodsIn("shop")) }},
 	{"quota against stand-ins", func(w *storm, _ *fleet.Node, _ *fleet.Rollout) bool {
 		w.noStandIns = true
 		w.forAWhile(func() { w.noStandIns = false })

@@ -131,7 +131,7 @@ func themesOf(seed uint64) (themes []fault) {
 	// FleetLock is a way to reboot on demand that has no version, and the model's control plane knows only Refit's own restarts.
 	switch masters := slices.Contains(themes, withMasters); {
 	case masters:
-	case dice.IntN(4) == 0 && slices.Contains(themes, withReboots):
+	case dice.IntN(3) == 0 && slices.Contains(themes, withReboots):
 		themes = append(themes, withFleetLock)
 	case dice.IntN(10) == 0:
 		themes = append(themes, withList)
@@ -230,18 +230,18 @@ func (w *storm) rage() {
 		kinds = append(kinds, lockMeddlings...)
 	}
 	if w.has(withList) {
-		kinds = append(kinds, listMeddlings[0], listMeddlings[0], pick(w.world, listMeddlings...))
+		kinds = append(kinds, listMeddlings[0], listMeddlings[0], pick(w.world, listMeddlings[1:]...))
 	}
 	// These come just when pods are on the move, which is too brief a time to meet by chance.
 	var untimely []meddling
 	if w.has(withStandIns) {
-		untimely = append(untimely, pick(w.world, standInMeddlings...), pick(w.world, standInMeddlings...))
+		untimely = append(untimely, standInMeddlings[0], standInMeddlings[1], pick(w.world, standInMeddlings[2:]...))
 	}
 	if w.has(withVolumes) {
 		untimely = append(untimely, pick(w.world, volumeMeddlings...))
 	}
 	if w.has(withWebhooks) {
-		untimely = append(untimely, pick(w.world, webhookMeddlings...))
+		untimely = append(untimely, webhookMeddlings...)
 	}
 	if kinds = append(kinds, untimely...); len(untimely) > 0 {
 		untimely = append(untimely, pick(w.world, interruptions()...), pick(w.world, interruptions()...))

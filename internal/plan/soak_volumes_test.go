@@ -32,14 +32,14 @@ var volumeMeddlings = []meddling{
 }
 
 // giveVolumes gives most of the services that can have them a volume for each pod.
-func (w *world) giveVolumes(s *service, inPlace bool) {
+func (w *world) giveVolumes(s *service) {
 	if !s.deployment && w.oneIn(2) {
 		s.stateful = true
 	}
 	if !s.stateful && s.replicas > 1 {
 		return
 	}
-	if s.volume = pick(w, noVolume, anyZone, anyZone, oneZone, oneZone); s.pinned || (inPlace && w.oneIn(5)) {
+	if s.volume = pick(w, noVolume, anyZone, anyZone, oneZone, oneZone); s.pinned || w.oneIn(4) {
 		s.volume, s.pinned = oneNode, false
 	}
 }

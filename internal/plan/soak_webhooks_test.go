@@ -33,11 +33,23 @@ var webhookMeddlings = []meddling{
 	{"webhooks that are replaced", func(w *storm, _ *fleet.Node, _ *fleet.Rollout) bool { return w.tamper(w.configure) }},
 }
 
-// installWebhooks puts one or two of the services behind webhooks.
+// installWebhooks puts one or two services behind webhooks. At times those are two small ones that share a node.
 func (w *world) installWebhooks() {
-	for _, s := range w.services[:min(len(w.services), pick(w, 1, 1, 2))] {
-		h := &webhook{service: s, others: !w.oneIn(4), open: w.oneIn(8)}
-		h.own, h.evictions = h.others && w.oneIn(2), !h.others || w.oneIn(3)
+	backends, ownOdds := w.services[:min(len(w.services), pick(w, 1, 1, 2))], 2
+	if n := pick(w, w.fleet.Nodes()...); w.oneIn(2) && freeCPU(w.fleet, n) >= 400 {
+		for _, name := range []string{"mesh", "policy"} {
+			s := service{name: name, replicas: pick(w, 1, 1, 2), allows: noBudget, cpu: 100, start: w.seconds(20), on: []string{n.Name, n.Name}}
+			if s.stateful = s.replicas == 1 && w.oneIn(3); !s.stateful && w.has(withStandIns) {
+				s.deployment, s.surges = true, true
+			}
+			w.log("the service %+v", s)
+			w.deploy(s)
+		}
+		backends, ownOdds = w.services[len(w.services)-2:], 4
+	}
+	for _, s := range backends {
+		h := &webhook{service: s, others: !w.oneIn(5), open: w.oneIn(8)}
+		h.own, h.evictions = h.others && w.oneIn(ownOdds), !h.others || w.oneIn(2)
 		w.log("the webhook %s covers evictions: %t, the others' pods: %t, and its own: %t. It fails open: %t", s.name, h.evictions, h.others, h.own, h.open)
 		w.install(h)
 	}

@@ -32,6 +32,8 @@ type disk struct {
 	// zone or node is the only place from which it can be used.
 	zone, node string
 	claimed    time.Time
+	// lost means that it has gone with its machine, though the node may have a namesake.
+	lost bool
 	// user is the last pod that has had it attached, and detaches when that ends once the pod is gone.
 	user     types.UID
 	detaches time.Time
@@ -125,13 +127,12 @@ func (w *world) judgeDetached(s *sight, node string) {
 
 // judgeLocalData judges the removal of a machine.
 func (w *world) judgeLocalData(s *sight, rollout, node string) {
-	for _, name := range slices.Sorted(maps.Keys(w.fleet.Volumes)) {
-		if d := w.disks[name]; d.node == node && !d.claimed.After(s.at) {
+	for _, name := range slices.Sorted(maps.Keys(w.disks)) {
+		if d := w.disks[name]; d.node == node && w.fleet.Volumes[name] != nil && !d.lost && !d.claimed.After(s.at) {
 			if w.note(dataLost); s.rollouts[rollout].Replace.OnLocalVolume != api.RiskProceed {
 				w.broke(storage, "%s is removed with the local volume %s", node, name)
 			}
-			// A namesake of the node has an empty disk.
-			d.claimed = w.now.Add(365 * 24 * time.Hour)
+			d.lost = true
 		}
 	}
 }
