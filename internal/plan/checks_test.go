@@ -13,9 +13,12 @@ import (
 	"refit.dev/refit/internal/preflight"
 )
 
-// check makes the real checks where there is something for them to find, as often as the engine does.
+// checksForReal reports whether there is something for the preflight checks to find.
+func (w *world) checksForReal() bool { return w.has(withVolumes) || w.has(withWebhooks) }
+
+// check makes those as often as the engine does.
 func (w *world) check(pending *fleet.Pending, r *fleet.Rollout) fleet.Check {
-	if w.has(withVolumes) || w.has(withWebhooks) {
+	if w.checksForReal() {
 		c := preflight.Gate(&preflight.Scene{Fleet: w.view(), Pending: pending, Now: w.now}, r.Name)
 		if c.Due = w.now.Add(10 * time.Second); c.Holds() {
 			c.Due = w.now.Add(2 * time.Second)

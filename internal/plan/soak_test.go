@@ -88,7 +88,7 @@ func TestSimulation(t *testing.T) {
 func allFaults() []fault {
 	all := append(slices.Clone(requestFaults), staleView, failedNode, forcedPod, lateBinding, withLeases, withPolicy,
 		withReboots, namedCanary, askedAgain, idleRound, passedCanary, withMasters, withKubeadm, masterRestarts, masterRemoved, quorumAtStake,
-		withStandIns, standInMade, stoodIn, standInLeft, withVolumes, leakPassed, dataLost,
+		withStandIns, standInMade, stoodIn, standInLeft, withVolumes, leakPassed, dataKept,
 		withWebhooks, backendMoved, backendKept, evictionRefused, podRefused, webhookRestored, withFleetLock, leaveGiven, withList, newerVersion)
 	all = append(all, slices.Sorted(maps.Values(controlPlaneSizes))...)
 	for _, o := range slices.Concat(strategies, neighbours, options) {
@@ -280,7 +280,12 @@ func (w *storm) meddle(m meddling) {
 
 // still reports whether nothing has changed for longer than any timeout, pause or closed window.
 func (w *storm) still() bool {
-	return min(w.now.Sub(w.changed), w.now.Sub(w.unnoticed)) > 3*time.Minute
+	longest := 3 * time.Minute
+	if w.checksForReal() {
+		// With their frequent decisions, the time may be up just before the engine gives up on a component.
+		longest += time.Second
+	}
+	return min(w.now.Sub(w.changed), w.now.Sub(w.unnoticed)) > longest
 }
 
 // rest steps until nothing changes any more. Each rollout must then have ended, or say why not.

@@ -12,7 +12,7 @@ import (
 const (
 	withVolumes fault = "volumes"
 	leakPassed  fault = "restart beside a leaked attachment"
-	dataLost    fault = "local volume that is given up"
+	dataKept    fault = "wait for a local volume"
 )
 
 var volumeMeddlings = []meddling{

@@ -1,8 +1,6 @@
 package plan_test
 
 import (
-	"slices"
-
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 )
@@ -100,8 +98,4 @@ func (w *storm) requireWebhooksRestored() {
 			w.broke(7, "the webhook %s is left fail-closed: %t, with the record %v", h.service.name, set.Webhooks[i].FailClosed, set.Relaxed)
 		}
 	}
-}
-
-func waitsForBackend(status api.NodeRolloutStatus) bool {
-	return slices.ContainsFunc(status.Waits, func(g api.WaitGroup) bool { return g.Reason == api.ReasonLastBackend })
 }

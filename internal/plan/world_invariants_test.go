@@ -166,8 +166,10 @@ func (w *world) judgeRollout(s *sight, before *fleet.Rollout, r *api.NodeRollout
 	if slices.ContainsFunc(r.Status.Waits, func(g api.WaitGroup) bool { return strings.Contains(g.Message, "quorum") }) {
 		w.note(quorumAtStake)
 	}
-	if waitsForBackend(r.Status) {
-		w.note(backendKept)
+	for _, g := range r.Status.Waits {
+		if met, noted := map[api.Reason]fault{api.ReasonLastBackend: backendKept, api.ReasonLocalVolume: dataKept}[g.Reason]; noted {
+			w.note(met)
+		}
 	}
 	finished := r.Status.Phase != before.Status.Phase && (r.Status.Phase == api.RolloutComplete || r.Status.Phase == api.RolloutAborted)
 	if finished && r.Status.Phase == api.RolloutComplete {

@@ -129,7 +129,7 @@ func (w *world) judgeDetached(s *sight, node string) {
 func (w *world) judgeLocalData(s *sight, rollout, node string) {
 	for _, name := range slices.Sorted(maps.Keys(w.disks)) {
 		if d := w.disks[name]; d.node == node && w.fleet.Volumes[name] != nil && !d.lost && !d.claimed.After(s.at) {
-			if w.note(dataLost); s.rollouts[rollout].Replace.OnLocalVolume != api.RiskProceed {
+			if s.rollouts[rollout].Replace.OnLocalVolume != api.RiskProceed {
 				w.broke(storage, "%s is removed with the local volume %s", node, name)
 			}
 			d.lost = true
