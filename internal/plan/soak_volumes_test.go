@@ -59,7 +59,7 @@ func (w *storm) removeVolumes() {
 
 // requireCauseForVolume judges a world at rest: no drain waits for a volume that nothing is detaching.
 func (w *storm) requireCauseForVolume(r *fleet.Rollout) {
-	if waitsFor(r, api.ReasonVolumeAttached) && !slices.ContainsFunc(slices.Collect(maps.Values(w.fleet.Attachments)), func(a fleet.Attachment) bool { return a.Detaching }) {
+	if !r.Deleting() && waitsFor(r, api.ReasonVolumeAttached) && !slices.ContainsFunc(slices.Collect(maps.Values(w.fleet.Attachments)), func(a fleet.Attachment) bool { return a.Detaching }) {
 		w.broke(storage, "no volume is being detached, and yet %s", rolloutText{r.NodeRollout})
 	}
 }

@@ -144,6 +144,12 @@ func (w *world) lacksZone(f *fleet.Fleet, drained string) bool {
 		if d == nil || d.zone == "" || p.Terminating() || p.Needs.NodeSelector != nil {
 			return false
 		}
+		// A sibling that waits for another node of the zone has that one.
+		for _, other := range f.PodsOn("") {
+			if other.Owner == p.Owner && w.diskOf(other).zone == d.zone {
+				others--
+			}
+		}
 		for _, n := range f.Nodes() {
 			if n.Name == drained || !d.reaches(n) || slices.ContainsFunc(f.PodsOn(n.Name), func(other *fleet.Pod) bool { return other.Owner == p.Owner }) {
 				continue
