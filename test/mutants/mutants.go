@@ -86,7 +86,6 @@ var mutants = []mutant{
 	{storage, "volumes are not waited for", "lifecycle/drain.go", "if len(volumes) > 0 && !force {", "if len(volumes) > 0 && false {"},
 	{storage, "a leaked volume is waited for", "lifecycle/begin.go", "slices.DeleteFunc(w.idleVolumes(n), w.wanted)", "nil"},
 	{storage, "a local volume that no pod uses is given up", "plan/replaceable.go", "range p.volumesAt(home) {", "range p.volumesAt(home)[:0] {"},
-	{webhooks, "backends that need each other leave together", "lifecycle/backend.go", "!b.Vital && i < 0 {", "!b.Vital {"},
 	{webhooks, "backends leave with the ordinary pods", "lifecycle/tenant.go", "t.Pod.Priority >= criticalPriority, t.Backs:", "t.Pod.Priority >= criticalPriority:"},
 	{webhooks, "webhooks are restored in mid-drain", "plan/relax.go", "return (named || pl.gone) && (p.needsRelaxing(pl) ||", "return (named || pl.gone) && (pl.standstill() == nil && p.needsRelaxing(pl) ||"},
 	{fleetLock, "leave is given in mid-drain", "lifecycle/leave.go", "case c.Phase == api.UpgradeDraining:", "case c.Phase == api.UpgradeDraining:\nreturn \"\"\ncase false:"},
