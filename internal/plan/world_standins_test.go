@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -89,8 +90,12 @@ func (w *world) judgeCapacity(s *sight, r lifecycle.Removal, p *fleet.Pod) {
 func (w *world) judgeStandInsLeft(s *sight, r *api.NodeRollout) {
 	for _, in := range w.fleet.StandInsOf(r.Name) {
 		lent := slices.ContainsFunc(s.pods, func(p *fleet.Pod) bool {
-			drainer := s.drainer(p.Node)
-			return w.serviceOf(p) == w.serviceOf(in) && drainer != nil && drainer.UID != r.UID
+			// That drain may only be about to start.
+			return w.serviceOf(p) == w.serviceOf(in) && slices.ContainsFunc(s.nodes, func(n *fleet.Node) bool {
+				return n.Name == p.Node && slices.ContainsFunc(slices.Collect(maps.Values(s.rollouts)), func(other *fleet.Rollout) bool {
+					return other.UID != r.UID && other.Drain.MakeBeforeBreak && (other.Selects(n) || s.drainer(n.Name) == other)
+				})
+			})
 		})
 		if !lent || len(r.Finalizers) == 0 {
 			w.broke(7, "%s, and still has %s", rolloutText{r}, in.Ref())
