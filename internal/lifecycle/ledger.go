@@ -12,6 +12,10 @@ import (
 // present decision included, so that two drains cannot spend one allowance.
 type Ledger struct {
 	leaving map[types.UID]bool
+	// doubtful holds the pods that an eviction without a definite answer may have removed.
+	doubtful map[types.UID]bool
+	// knocking holds those that leave only by another try of what was refused.
+	knocking map[types.UID]bool
 	// accounts is indexed like the fleet's covers.
 	accounts []account
 	// down holds the pods that may read Ready although they stay on a node that restarts.
@@ -33,14 +37,17 @@ type account struct {
 	unwritten bool
 }
 
-func newLedger(f *fleet.Fleet, pending *fleet.Pending) *Ledger {
+func newLedger(f *fleet.Fleet, pending *fleet.Pending, clock *fleet.Clock) *Ledger {
 	l := &Ledger{
 		leaving: make(map[types.UID]bool, len(pending.Evictions)), accounts: make([]account, len(f.Covers())),
-		down: map[types.UID]bool{}, suspect: map[types.UID]bool{}, tried: map[types.UID][]types.UID{}, fleet: f,
+		down: map[types.UID]bool{}, suspect: map[types.UID]bool{}, doubtful: map[types.UID]bool{}, knocking: map[types.UID]bool{},
+		tried: map[types.UID][]types.UID{}, fleet: f,
 	}
 	for pod, e := range pending.Evictions {
 		l.tried[e.Node] = append(l.tried[e.Node], pod)
-		l.charge(pod, e)
+		if l.charge(pod, e); e.InDoubt(clock) {
+			l.doubtful[pod] = true
+		}
 	}
 	writes := pending.Open(fleet.NodeKind)
 	for _, n := range f.Nodes() {
@@ -57,7 +64,9 @@ func (l *Ledger) charge(pod types.UID, e fleet.Eviction) {
 	if !e.InFlight && e.Answer != fleet.Accepted {
 		return
 	}
-	l.leaving[pod] = true
+	if l.leaving[pod] = true; e.Answer == fleet.OverBudget || e.Answer == fleet.Denied {
+		l.knocking[pod] = true
+	}
 	id, exists := l.fleet.CoverNamed(e.Budget)
 	if !exists || e.BudgetVersion == "" {
 		return
@@ -77,8 +86,14 @@ func (l *Ledger) charge(pod types.UID, e fleet.Eviction) {
 // Leaving reports whether the pod is terminating or about to.
 func (l *Ledger) Leaving(p *fleet.Pod) bool { return p.Terminating() || l.leaving[p.UID] }
 
+// Knocking reports whether the pod's eviction is being tried again after a refusal, which gives no cause to expect it to go.
+func (l *Ledger) Knocking(p *fleet.Pod) bool { return l.knocking[p.UID] }
+
 // Serving reports whether the pod is ready and will stay.
-func (l *Ledger) Serving(p *fleet.Pod) bool { return p.Ready && !l.Leaving(p) && !l.down[p.UID] }
+func (l *Ledger) Serving(p *fleet.Pod) bool { return l.kept(p) && !l.down[p.UID] }
+
+// kept reports whether the pod is ready, and nobody removes it.
+func (l *Ledger) kept(p *fleet.Pod) bool { return p.Ready && !l.Leaving(p) && !l.doubtful[p.UID] }
 
 // Allowance is how many evictions one of the fleet's budgets would grant now.
 func (l *Ledger) Allowance(b *fleet.Budget) int { return l.AllowanceAt(l.fleet.CoverOf(b)) }

@@ -10,37 +10,27 @@ import (
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/admission"
 	"refit.dev/refit/internal/fleet"
-	"refit.dev/refit/internal/plan"
+	"refit.dev/refit/internal/preflight"
 )
 
-var guard = fleet.Named(fleet.ValidatingKind, "guard")
+// checksForReal reports whether there is something for the preflight checks to find.
+func (w *world) checksForReal() bool { return w.has(withVolumes) || w.has(withWebhooks) }
 
-func (w *world) check(r *fleet.Rollout) fleet.Check {
+// check makes those as often as the engine does.
+func (w *world) check(pending *fleet.Pending, r *fleet.Rollout) fleet.Check {
+	if w.checksForReal() {
+		c := preflight.Gate(&preflight.Scene{Fleet: w.view(), Pending: pending, Now: w.now}, r.Name)
+		if c.Due = w.now.Add(10 * time.Second); c.Holds() {
+			c.Due = w.now.Add(2 * time.Second)
+		}
+		return c
+	}
 	c := w.checked
 	c.Policies = w.fleet.FailurePolicies()
 	if c.Tag, c.Due = w.fleet.CheckTag(r), w.now.Add(time.Hour); c.Holds() || c.Partial {
 		c.Due = w.now.Add(2 * time.Second)
 	}
 	return c
-}
-
-func (w *world) patchWebhooks(write plan.WebhookWrite) {
-	if w.fleet.Webhooks[guard].ResourceVersion != write.Set.ResourceVersion {
-		return
-	}
-	w.editWebhooks(func(set *fleet.WebhookSet) {
-		for _, i := range slices.Concat(write.Relax, write.Restore) {
-			set.Webhooks[i].FailClosed = slices.Contains(write.Restore, i)
-		}
-		set.Relaxed = write.Relaxed
-	})
-}
-
-func (w *world) editWebhooks(edit func(*fleet.WebhookSet)) {
-	set := *w.fleet.Webhooks[guard]
-	set.Webhooks, set.ResourceVersion = slices.Clone(set.Webhooks), w.next()
-	edit(&set)
-	w.fleet.Webhooks[guard] = &set
 }
 
 // relaxing adds a rollout that relaxes a configuration, of whose webhooks one is fail-open already.
@@ -210,4 +200,83 @@ func TestChecksThatCannotGoOnSaySo(t *testing.T) {
 		return len(w.status().Waits) > 0 && w.status().Waits[0].Object == guard.Ref()
 	})
 	w.requireVersions("11")
+}
+
+func TestAWebhookStaysRelaxedWhileTheChecksAreRepeated(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.deploy(service{name: "web", replicas: 1, allows: noBudget, on: []string{"n00"}})
+	w.fleet.Webhooks[guard] = &fleet.WebhookSet{Object: guard, Webhooks: []admission.Webhook{{Name: "closed", FailClosed: true}}}
+	w.addReplacement(2, func(r *api.NodeRollout) {
+		withStrategy(api.StrategyInPlace)(r)
+		r.Spec.Preflight.RelaxWebhooks = []api.WebhookReference{{Configuration: "guard"}}
+	})
+	w.until("the pod is on the borrowed machine", func() bool { return w.moves == 1 })
+	w.deploy(service{name: "stuck", replicas: 1, allows: noBudget, pinned: true, on: []string{w.fleet.Nodes()[1].Name}})
+	w.untilStill(api.RolloutBlocked)
+	w.join("n01")
+	w.until("another machine is borrowed", func() bool { return len(w.cloud.made) == 2 })
+}
+
+func TestACompleteRolloutRelaxesNothingForAnother(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	w.relaxing()
+	w.untilStill(api.RolloutComplete)
+	w.addRollout("other", 1, func(r *api.NodeRollout) { r.Spec.Target.Versions = api.Versions{KubeletVersion: newKubernetes} })
+	w.until("the other is complete", func() bool {
+		w.requireRestored()
+		return t.Failed() || w.fleet.Rollouts["other"].Status.Phase == api.RolloutComplete
+	})
+}
+
+// guarded puts a service on n00 behind a webhook, and has the real checks made.
+func (w *world) guarded(s service, h webhook) {
+	s.allows, s.on = noBudget, slices.Repeat([]string{"n00"}, s.replicas)
+	w.note(withWebhooks)
+	w.deploy(s)
+	h.service = w.services[len(w.services)-1]
+	w.install(&h)
+}
+
+// The world judges the second eviction. By then no pod that is still to move needs that webhook.
+func TestWebhooksMoveInTurnAlthoughTheChecksAreRepeated(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	for _, name := range []string{"guard", "mesh"} {
+		w.guarded(service{name: name, replicas: 1, start: 30 * time.Second}, webhook{others: true})
+	}
+	w.machines["n01"].version = "2"
+	w.addRollout("pool", 1, nil)
+	w.untilPhase("pool", api.RolloutComplete)
+}
+
+func TestABackendThatWasNotReadyAtTheLastCheckWaitsItsTurn(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	w.guarded(service{name: "guard", replicas: 1}, webhook{others: true})
+	w.guarded(service{name: "mesh", replicas: 1}, webhook{others: true})
+	w.addRollout("pool", 1, nil)
+	w.editPod(w.fleet.PodsIn("shop")[0].NamespacedName, func(p *fleet.Pod) { p.Ready = false })
+	w.fleet.RemovePod(w.fleet.PodsIn("shop")[1].NamespacedName)
+	for _, b := range w.check(w.pending, w.fleet.Rollouts["pool"]).Backends {
+		if len(b.Needs) != 1 {
+			t.Errorf("the backends of %s need %+v", b.Webhook, b.Needs)
+		}
+	}
+}
+
+// The world judges the finalizer and the phase.
+func TestARolloutOutlastsARelaxationWhoseReplyIsLost(t *testing.T) {
+	for _, end := range []func(*storm){
+		func(w *storm) { w.deleteRollout("pool", false) },
+		func(w *storm) { w.editSpec("pool", func(spec *api.NodeRolloutSpec) { spec.Target.Version = "1" }) },
+	} {
+		w := &storm{world: newWorld(t, 1, 1)}
+		w.relaxing()
+		w.lag()
+		w.until("the finalizer is known", func() bool {
+			return w.view().Rollouts["pool"].Guarded() && !w.pending.Writes[fleet.Named(fleet.RolloutKind, "pool")].InFlight
+		})
+		w.unheard(w.cache.webhooks, func() bool { return len(w.fleet.Webhooks[guard].Relaxed) > 0 })
+		end(w)
+		w.rest()
+		w.requireRestored()
+	}
 }

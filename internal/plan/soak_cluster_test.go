@@ -126,8 +126,21 @@ func (w *storm) populate() {
 		}
 		w.askMany()
 	}
+	if w.has(withFleetLock) || w.has(withList) {
+		// The model's provider makes machines of one version, and without Zincati.
+		strategy = strategies[0]
+	}
+	if w.has(withFleetLock) {
+		w.runZincati(5*time.Second + w.seconds(25))
+	}
 	for i := range 1 + w.random.IntN(4) {
 		w.deploySome(fmt.Sprint("s", i), strategy.set == nil)
+	}
+	if w.has(withVolumes) && w.oneIn(2) {
+		w.leakVolume()
+	}
+	if w.has(withWebhooks) {
+		w.installWebhooks()
 	}
 	if w.oneIn(3) {
 		w.note(withLeases)
@@ -143,6 +156,9 @@ func (w *storm) populate() {
 // furnish gives a node what its template would. Its rack follows from its zone, so that a new node has the old one's.
 func (w *world) furnish(n *fleet.Node) {
 	n.Labels[rackLabel] = map[bool]string{true: "b", false: "a"}[n.Labels[corev1.LabelTopologyZone] == "z1"]
+	if w.has(withVolumes) {
+		w.fleet.Drivers[n.Name] = []string{driver}
+	}
 }
 
 // convention is the one of maintenance Leases that the world may use.
@@ -155,13 +171,19 @@ func (w *world) deploySome(name string, inPlace bool) {
 	if s.allows == 0 || s.allows >= s.replicas {
 		s.allows = noBudget
 	}
+	if w.has(withStandIns) {
+		w.asDeployment(&s)
+	}
+	if w.has(withVolumes) {
+		w.giveVolumes(&s)
+	}
 	for _, i := range w.random.Perm(len(nodes)) {
 		free := nodes[i].Allocatable[corev1.ResourceCPU]
 		for _, p := range w.fleet.PodsOn(nodes[i].Name) {
 			free -= p.Needs.Requests[corev1.ResourceCPU]
 		}
 		for range pick(w, 1, 1, 2) {
-			if free -= s.cpu; free >= 0 && len(s.on) < s.replicas && (!s.stateful || !slices.Contains(s.on, nodes[i].Name)) {
+			if free -= s.cpu; free >= 0 && len(s.on) < s.replicas && ((!s.stateful && !s.apart) || !slices.Contains(s.on, nodes[i].Name)) {
 				s.on = append(s.on, nodes[i].Name)
 			}
 		}
@@ -189,6 +211,12 @@ func (w *storm) addSomeRollouts(strategy option) {
 		}
 		if w.has(withReboots) {
 			w.onDemand(r)
+		}
+		if w.has(withFleetLock) {
+			overFleetLock(&r.Spec)
+		}
+		if w.has(withList) {
+			w.followList(&r.Spec)
 		}
 	}
 	if strategy.set == nil {
@@ -226,6 +254,20 @@ func (w *world) vary(r *api.NodeRollout, way option) {
 			o.set(w, spec)
 			chosen = append(chosen, o.name)
 		}
+	}
+	if w.has(withStandIns) && (r.Name == "pool" || !w.oneIn(3)) {
+		spec.Drain.MakeBeforeBreak, chosen = true, append(chosen, withStandIns)
+	}
+	if w.has(withVolumes) && spec.Replace != nil && w.oneIn(2) {
+		spec.Replace.OnLocalVolume, chosen = api.RiskProceed, append(chosen, "onLocalVolume")
+	}
+	if w.has(withWebhooks) && w.oneIn(3) {
+		w.relaxSome(spec)
+		chosen = append(chosen, fault("relaxWebhooks "+spec.Preflight.RelaxWebhooks[0].Webhook))
+	}
+	if w.has(withWebhooks) && w.oneIn(4) {
+		// Only Force would take a last replica.
+		spec.Drain.OnTimeout, spec.Drain.Timeout = api.TimeoutForce, lasting(w.seconds(6))
 	}
 	for _, name := range chosen {
 		w.note(name)

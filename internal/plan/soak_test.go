@@ -87,12 +87,14 @@ func TestSimulation(t *testing.T) {
 
 func allFaults() []fault {
 	all := append(slices.Clone(requestFaults), staleView, failedNode, forcedPod, lateBinding, withLeases, withPolicy,
-		withReboots, namedCanary, askedAgain, idleRound, passedCanary, withMasters, splitRoles, withKubeadm, masterRestarts, masterRemoved, quorumAtStake)
+		withReboots, namedCanary, askedAgain, idleRound, passedCanary, withMasters, splitRoles, withKubeadm, masterRestarts, masterRemoved, quorumAtStake,
+		withStandIns, standInMade, stoodIn, standInLeft, withVolumes, leakPassed, dataKept,
+		withWebhooks, backendMoved, backendKept, evictionRefused, podRefused, webhookRestored, withFleetLock, leaveGiven, withList, newerVersion)
 	all = append(all, slices.Sorted(maps.Values(controlPlaneSizes))...)
 	for _, o := range slices.Concat(strategies, neighbours, options) {
 		all = append(all, o.name)
 	}
-	for _, m := range slices.Concat(meddlings, rebootMeddlings, masterMeddlings) {
+	for _, m := range slices.Concat(meddlings, rebootMeddlings, masterMeddlings, standInMeddlings, volumeMeddlings, webhookMeddlings, lockMeddlings, listMeddlings) {
 		all = append(all, m.name)
 	}
 	for _, phase := range []api.RolloutPhase{api.RolloutWaiting, api.RolloutComplete, api.RolloutPaused, api.RolloutBlocked, api.RolloutIncomplete, api.RolloutHalted, api.RolloutAborted, api.RolloutRolledBack} {
@@ -121,10 +123,18 @@ func TestASeedReplaysExactly(t *testing.T) {
 // themesOf says what a seed has beyond the usual. It has dice of its own, so that a theme shifts no seed that lacks it.
 func themesOf(seed uint64) (themes []fault) {
 	dice := rand.New(rand.NewPCG(seed, 1))
-	for _, theme := range []fault{withReboots, withMasters} {
+	for _, theme := range []fault{withReboots, withMasters, withStandIns, withVolumes, withWebhooks} {
 		if dice.IntN(6) == 0 {
 			themes = append(themes, theme)
 		}
+	}
+	// FleetLock is a way to reboot on demand that has no version, and the model's control plane knows only Refit's own restarts.
+	switch masters := slices.Contains(themes, withMasters); {
+	case masters:
+	case dice.IntN(3) == 0 && slices.Contains(themes, withReboots):
+		themes = append(themes, withFleetLock)
+	case dice.IntN(10) == 0:
+		themes = append(themes, withList)
 	}
 	return themes
 }
@@ -141,8 +151,6 @@ type storm struct {
 	unnoticed time.Time
 }
 
-func (w *storm) has(theme fault) bool { return w.met[theme] > 0 }
-
 // simulate has four parts. Things go wrong. The faults stop, and each rollout must end or name its
 // blocker. The blockers are removed, and each must complete. They are deleted, and nothing may be left.
 func simulate(t *testing.T, seed uint64, trace io.Writer) *storm {
@@ -158,6 +166,7 @@ func simulate(t *testing.T, seed uint64, trace io.Writer) *storm {
 		w.patchAgain()
 	}
 	w.mend()
+	w.requireNewest()
 	w.log("--- the rollouts are deleted")
 	for _, r := range w.rollouts() {
 		w.deleteRollout(r.Name, false)
@@ -199,6 +208,10 @@ func (w *storm) rage() {
 			w.weather.odds[f] = pick(w.world, 5, 20)
 		}
 	}
+	if (w.has(withStandIns) || w.has(withWebhooks)) && w.oneIn(3) {
+		// The engine is then often wrong about a pod.
+		w.weather.lag, w.weather.odds[lostReply] = 4*time.Second, 3
+	}
 	w.harmed = w.harmed || w.weather.odds[lostReply] > 0
 	if w.log("the weather is %+v", w.weather); w.cache == nil {
 		w.lag()
@@ -213,10 +226,34 @@ func (w *storm) rage() {
 	if w.has(withMasters) {
 		kinds = append(kinds, masterMeddlings[0], pick(w.world, masterMeddlings...), pick(w.world, masterMeddlings...))
 	}
+	if w.has(withFleetLock) {
+		kinds = append(kinds, lockMeddlings...)
+	}
+	if w.has(withList) {
+		kinds = append(kinds, listMeddlings[0], listMeddlings[0], pick(w.world, listMeddlings[1:]...))
+	}
+	// These come just when pods are on the move, which is too brief a time to meet by chance.
+	var untimely []meddling
+	if w.has(withStandIns) {
+		untimely = append(untimely, standInMeddlings[0], standInMeddlings[1], pick(w.world, standInMeddlings[2:]...))
+	}
+	if w.has(withVolumes) {
+		untimely = append(untimely, pick(w.world, volumeMeddlings...))
+	}
+	if w.has(withWebhooks) {
+		untimely = append(untimely, webhookMeddlings...)
+	}
+	if kinds = append(kinds, untimely...); len(untimely) > 0 {
+		untimely = append(untimely, pick(w.world, interruptions()...), pick(w.world, interruptions()...))
+	}
 	for left, odds := 2+w.random.IntN(20), pick(w.world, 5, 15); left > 0 && !w.still(); w.step() {
 		if w.oneIn(odds) {
 			left--
 			w.meddle(pick(w.world, kinds...))
+		}
+		if len(untimely) > 0 && len(w.last.StandIns)+len(w.last.Removals)+len(w.last.Webhooks) > 0 && w.oneIn(4) {
+			m := pick(w.world, untimely...)
+			w.after(w.within(time.Second), func() { w.meddle(m) })
 		}
 	}
 	for range 100 {
@@ -243,7 +280,12 @@ func (w *storm) meddle(m meddling) {
 
 // still reports whether nothing has changed for longer than any timeout, pause or closed window.
 func (w *storm) still() bool {
-	return min(w.now.Sub(w.changed), w.now.Sub(w.unnoticed)) > 3*time.Minute
+	longest := 3 * time.Minute
+	if w.checksForReal() {
+		// With their frequent decisions, the time may be up just before the engine gives up on a component.
+		longest += time.Second
+	}
+	return min(w.now.Sub(w.changed), w.now.Sub(w.unnoticed)) > longest
 }
 
 // rest steps until nothing changes any more. Each rollout must then have ended, or say why not.
@@ -254,10 +296,13 @@ func (w *storm) rest() {
 			w.t.Fatalf("the rollouts never come to rest: %v", w.report())
 		}
 	}
+	w.requireNoLockout()
 	for _, r := range w.rollouts() {
+		w.requireCauseForStandIn(r)
+		w.requireCauseForVolume(r)
 		switch status := r.Status; {
 		case r.Deleting():
-			if w.fleet.Stuck(r.Name) == nil && !slices.ContainsFunc(w.last.Verdicts, func(v plan.Verdict) bool { return v.Rollout == r.Name && v.Wait != nil }) {
+			if w.fleet.Stuck(r.Name) == nil && w.fleet.Straggler(r.Name) == nil && !slices.ContainsFunc(w.last.Verdicts, func(v plan.Verdict) bool { return v.Rollout == r.Name && v.Wait != nil }) {
 				w.t.Fatalf("%s stays although it is deleted, and nothing says why", r.Name)
 			}
 		case status.Phase == api.RolloutComplete:
@@ -291,8 +336,8 @@ func (w *storm) report() (all []rolloutText) {
 func (w *storm) requireUpToDate(r *fleet.Rollout) {
 	for _, n := range w.fleet.Nodes() {
 		m, want := w.machines[n.Name], r.Want
-		if r.Aborted() || (atWork(n) && n.Claim.RolloutUID != r.UID) {
-			// It runs no step there, and so hears of no further request.
+		if r.Aborted() || (atWork(n) && n.Claim.RolloutUID != r.UID) || (locks(r) && m != nil && m.dead) {
+			// It runs no step there, or the machine cannot ask, and so it hears of no further request.
 			want.RebootRequired = ""
 		}
 		if r.Selects(n) && (m == nil || m.needs(want) || (want.KubeletVersion != "" && n.Reports.KubeletVersion != want.KubeletVersion) ||
@@ -306,6 +351,7 @@ func (w *storm) requireUpToDate(r *fleet.Rollout) {
 var crowding = []api.Reason{
 	api.ReasonNoRoom, api.ReasonPodPinned, api.ReasonBudgetTooTight, api.ReasonBudgetExhausted, api.ReasonLastReplica,
 	api.ReasonDrainTimeout, api.ReasonMachineUnused, api.ReasonWrongMachine, api.ReasonVerifyTimeout, api.ReasonGateFailed, api.ReasonUnhealthyPod, api.ReasonPodKeepsReturning,
+	api.ReasonBudgetAllowsNone, api.ReasonStandIn, api.ReasonLocalVolume, api.ReasonPreflight, api.ReasonLastBackend, api.ReasonEvictionDenied,
 }
 
 // mend does what the remedies say, until all rollouts are complete.
@@ -335,7 +381,7 @@ func (w *storm) mend() {
 		switch {
 		case len(open) == 0:
 			return
-		case len(w.fleet.PodsIn("shop")) > 0 && names(crowding...):
+		case len(w.fleet.Controllers)+len(w.fleet.Volumes) > 0 && names(crowding...):
 			w.removeWorkloads()
 			emptied = round
 		case round == emptied+1 && names(api.ReasonDrainTimeout):
@@ -347,10 +393,11 @@ func (w *storm) mend() {
 }
 
 // overtaken reports whether a rollout has met a blocker that the mending itself has caused, and whose remedy has yet to be
-// tried: the rollout that it comes after has only now gone or lost its last node, or another one has replaced a node of its stage.
+// tried: the rollout that it comes after has only now gone or lost its last node, or another one has replaced a node of its stage,
+// or a list has a newer version than another wants.
 func (w *storm) overtaken(open []*fleet.Rollout, before []*fleet.Node) bool {
 	replaced := slices.ContainsFunc(before, func(n *fleet.Node) bool { now := w.fleet.Node(n.Name); return now == nil || now.UID != n.UID })
-	return slices.ContainsFunc(open, func(r *fleet.Rollout) bool {
+	return w.outrun() || slices.ContainsFunc(open, func(r *fleet.Rollout) bool {
 		return w.orphaned(r) || (replaced && waitsFor(r, api.ReasonEmptyStage)) || (replaced && !r.UsesProvider() && len(r.Spec.Stages) > 0 && waitsFor(r, api.ReasonGateFailed))
 	})
 }
@@ -389,6 +436,7 @@ func (w *storm) unblock(r *fleet.Rollout) (retried bool) {
 			w.request(n)
 		}
 	}
+	w.freeList(r)
 	return retried
 }
 
@@ -403,6 +451,8 @@ func (w *storm) removeWorkloads() {
 	for _, b := range w.budgets {
 		w.fleet.RemoveBudget(b.NamespacedName)
 	}
+	w.removeVolumes()
+	w.disarmWebhooks()
 	clear(w.budgets)
 	clear(w.fleet.Controllers)
 }
@@ -419,6 +469,10 @@ func (w *storm) requireNothingLeft() {
 				w.broke(7, "%s is left with the label %s", n.Name, key)
 			}
 		}
+	}
+	w.requireWebhooksRestored()
+	for _, p := range w.fleet.StandIns() {
+		w.broke(7, "%s is left", p.Ref())
 	}
 	for name, l := range w.fleet.Leases {
 		if l.Holder != "" {

@@ -36,13 +36,13 @@ func (w *world) perform(s *sight, d plan.Decision) {
 		w.recount(pending, r)
 	}
 	for _, r := range d.Checks {
-		w.after(0, func() { pending.Checks[r.UID] = w.check(r) })
+		w.after(0, func() { pending.Checks[r.UID] = w.check(pending, r) })
 	}
 	for _, r := range d.Lists {
-		w.after(0, func() { pending.Lists[r.UID] = w.readList(r) })
+		w.readList(pending, r)
 	}
 	for _, set := range d.Webhooks {
-		w.write(s, set.Set.Object, fleet.Write{}, func() bool { w.patchWebhooks(set); return true })
+		w.write(s, set.Set.Object, fleet.Write{}, func() bool { return w.patchWebhooks(s, set) })
 	}
 	for _, c := range d.Calls {
 		w.call(s, c)
@@ -78,23 +78,32 @@ func (w *world) sendRemoval(s *sight, r lifecycle.Removal) {
 			answered.Answer, answered.Message = fleet.Denied, string(err)
 		}
 		w.onReturn(func() {
-			answered.InFlight, answered.At = false, w.now
+			if answered.InFlight, answered.At = false, w.now; err == lostRequest || err == lostReply {
+				answered.Unsure = w.now
+			}
 			s.pending.Evictions[r.Pod.UID] = answered
 		})
 	})
 }
 
 func (w *world) remove(s *sight, r lifecycle.Removal) fleet.Answer {
+	if r.Removal == fleet.Evict && w.refusesEvictions() {
+		w.note(evictionRefused)
+		return fleet.Denied
+	}
 	p := w.fleet.Pod(r.Pod.NamespacedName)
 	if p == nil || (p.Terminating() && r.Removal != fleet.Kill) {
 		return fleet.Accepted
+	}
+	if p.UID != r.Pod.UID {
+		return fleet.Denied
 	}
 	if budgets := w.fleet.BudgetsOf(p); r.Removal == fleet.Evict && len(budgets) > 0 && p.Ready && budgets[0].Allowed == 0 {
 		return fleet.OverBudget
 	}
 	w.log("refit: %s is %s from %s", p.Name, [...]string{"evicted", "deleted", "killed"}[r.Removal], p.Node)
 	w.judgeRemoval(s, r, p)
-	if p.Terminating() {
+	if w.removed[p.UID] = w.now; p.Terminating() {
 		w.bury(p)
 	} else {
 		w.evict(p)
@@ -144,6 +153,8 @@ func (w *world) run(s *sight, step plan.Step, n *fleet.Node) {
 		}
 	}
 	switch {
+	case n.Claim != nil && step.Key.Step == api.StepApply && locks(s.rollouts[n.Claim.Rollout]):
+		// The stored intent is the leave.
 	case m.away || m.byHand || m.dead || (m.mute && step.Key.Step == api.StepVersion):
 		result.ExitCode = api.ExitConnectionLost
 	case step.Key.Step == api.StepStage:

@@ -42,7 +42,7 @@ type failure struct {
 func (w *world) judgeDecision(s *sight, d plan.Decision) {
 	if s.pending.Stale != "" {
 		w.note(staleView)
-		acts := len(d.Nodes) + len(d.Removals) + len(d.Steps) + len(d.Records) + len(d.Calls) + len(d.Tasks) + len(d.Leases) + len(d.Retired)
+		acts := len(d.Nodes) + len(d.Removals) + len(d.Steps) + len(d.Records) + len(d.Calls) + len(d.Tasks) + len(d.Leases) + len(d.Retired) + len(d.StandIns) + len(d.Webhooks)
 		if acts > 0 || slices.ContainsFunc(d.Rollouts, func(r plan.RolloutWrite) bool { return r.Status == nil || !namesStaleView(*r.Status) }) {
 			w.broke(10, "the engine goes on although: %s", s.pending.Stale)
 		}
@@ -73,13 +73,18 @@ func startsDrain(before, after *fleet.Node) bool {
 
 func (w *world) judgePatch(s *sight, before, after *fleet.Node) {
 	w.judgeMarks(before, after)
+	w.judgeLeave(before, after)
 	was, c, m := before.Claim, after.Claim, w.machines[after.Name]
 	if inService(before) && after.Unschedulable && c != nil && (was == nil || !was.Started.Equal(&c.Started)) {
 		w.judgeLimit(s, after)
 	}
 	if startsDrain(before, after) {
-		if w.judgeSuccessor(s, after); c.Purpose != api.PurposeReturn {
+		// A removal whose intent is stored has started already.
+		u := w.fleet.Upgrades[plan.RecordName(c.NodeUpgradeSpec)]
+		intended := c.Purpose == api.PurposeRemove && u != nil && u.Status.Replacement != nil && u.Status.Replacement.Removal != ""
+		if w.judgeSuccessor(s, after); c.Purpose != api.PurposeReturn && !intended {
 			w.judgeStart(s, c.NodeUpgradeSpec, []*fleet.Node{before})
+			w.judgeRelaxed(s, after)
 		}
 		if c.Purpose == "" {
 			w.judgeOutdated(s, c.NodeUpgradeSpec)
@@ -125,7 +130,7 @@ func (w *world) judgeRecord(s *sight, before, u *api.NodeUpgrade) {
 	if r := u.Status.Replacement; r != nil && r.Way != api.WayBorrow && (before == nil || before.Status.Replacement == nil) && !u.Status.Phase.Ended() {
 		w.judgeStart(s, u.Spec, w.states(s)[u.Spec.Node])
 		// One that has not come back from its upgrade in place is replaced, whatever it runs.
-		if !ever(w.states(s)[u.Spec.Node], (*fleet.Node).Claimed) {
+		if !ever(w.states(s)[u.Spec.Node], (*fleet.Node).Claimed) && !w.lostInPlace(u.Spec) {
 			w.judgeOutdated(s, u.Spec)
 		}
 	}
@@ -139,6 +144,14 @@ func (w *world) judgeRecord(s *sight, before, u *api.NodeUpgrade) {
 	}
 }
 
+// lostInPlace reports whether a node has failed in place, and cannot say what it runs. An abort may have taken its claim since.
+func (w *world) lostInPlace(spec api.NodeUpgradeSpec) bool {
+	m := w.machines[spec.Node]
+	return m != nil && (m.dead || m.mute) && slices.ContainsFunc(slices.Collect(maps.Values(w.fleet.Upgrades)), func(u *api.NodeUpgrade) bool {
+		return u.Spec.NodeUID == spec.NodeUID && u.Spec.RolloutUID == spec.RolloutUID && u.Status.Phase == api.UpgradeFailed && u.Status.Replacement == nil
+	})
+}
+
 func (w *world) noteFailure(spec api.NodeUpgradeSpec, retry string) {
 	w.note(failedNode)
 	// A node that fails in place and can be replaced instead does not count.
@@ -149,12 +162,21 @@ func (w *world) noteFailure(spec api.NodeUpgradeSpec, retry string) {
 
 func (w *world) judgeRollout(s *sight, before *fleet.Rollout, r *api.NodeRollout) {
 	w.note(fault(r.Status.Phase))
+	w.judgeFollowed(s, before, r)
 	if slices.ContainsFunc(r.Status.Waits, func(g api.WaitGroup) bool { return strings.Contains(g.Message, "quorum") }) {
 		w.note(quorumAtStake)
+	}
+	for _, g := range r.Status.Waits {
+		if met, noted := map[api.Reason]fault{api.ReasonLastBackend: backendKept, api.ReasonLocalVolume: dataKept}[g.Reason]; noted {
+			w.note(met)
+		}
 	}
 	finished := r.Status.Phase != before.Status.Phase && (r.Status.Phase == api.RolloutComplete || r.Status.Phase == api.RolloutAborted)
 	if finished && r.Status.Phase == api.RolloutComplete {
 		w.failures = slices.DeleteFunc(w.failures, func(f failure) bool { return f.RolloutUID == r.UID })
+	}
+	if before.Guarded() != (len(r.Finalizers) > 0) {
+		w.unguarded[r.UID] = before.Guarded()
 	}
 	// Without the finalizer, the rollout can be deleted with no engine to undo anything.
 	if !finished && (!before.Guarded() || len(r.Finalizers) > 0) {
@@ -164,6 +186,10 @@ func (w *world) judgeRollout(s *sight, before *fleet.Rollout, r *api.NodeRollout
 		if n.Claim != nil && n.Claim.RolloutUID == r.UID && (!finished || !n.Claim.Phase.Ended()) && !n.Claim.Started.After(s.at) {
 			w.broke(7, "%s, and still has %s", rolloutText{r}, nodeText{n})
 		}
+	}
+	if !finished || r.Status.Phase == api.RolloutComplete {
+		w.judgeStandInsLeft(s, r)
+		w.judgeWebhooksLeft(r)
 	}
 	if !finished && slices.ContainsFunc(w.fleet.Unsettled(), func(u *api.NodeUpgrade) bool { return u.Spec.RolloutUID == r.UID }) {
 		w.broke(7, "%s, and its machines are not settled", rolloutText{r})
@@ -229,6 +255,11 @@ func (w *world) judgeOutdated(s *sight, spec api.NodeUpgradeSpec) {
 		return
 	}
 	switch want := spec.Target; {
+	case locks(r):
+		// The claim is conditional on the node, and so on its request.
+		if n := w.fleet.Node(spec.Node); n.AsksToReboot() == fleet.No {
+			w.broke(8, "%s is drained, and has not asked for leave", spec.Node)
+		}
 	case want.RebootRequired != "":
 		w.judgeAsked(s, spec)
 	case want == api.Facts{} && r.Spec.Target.MaxAge == nil && r.Spec.Target.Labels == nil && m.version == r.Status.Template && m.version == w.cloud.template:
@@ -255,7 +286,7 @@ func (w *world) judgeRemoval(s *sight, r lifecycle.Removal, p *fleet.Pod) {
 			return r.Drain.OnTimeout == api.TimeoutForce && (n.Claim == nil || (n.Claim.RolloutUID == r.UID && w.now.Sub(n.Claim.Started.Time) >= r.DrainTimeout))
 		})
 	}
-	if r.Removal != fleet.Evict {
+	if w.judgeBackend(s, r, p); r.Removal != fleet.Evict {
 		w.note(forcedPod)
 		if !forces() {
 			w.broke(3, "%s is deleted past its budget", p.Ref())
@@ -270,6 +301,7 @@ func (w *world) judgeRemoval(s *sight, r lifecycle.Removal, p *fleet.Pod) {
 	if n != nil && n.Claim != nil && forces() {
 		return
 	}
+	w.judgeCapacity(s, r, p)
 	// Replicas that have no other node to go to are down together, where no budget forbids it.
 	if service := w.serviceOf(p); !w.harmed && service.replicas > 1 && p.Ready && w.ready(service) == 1 && (service.allows != noBudget || !slices.Contains([]string{"", p.Node}, w.bestNode(p))) {
 		w.t.Fatalf("%s was the last ready replica", p.Ref())
@@ -307,6 +339,7 @@ func (w *world) judgeEmpty(s *sight, name string) {
 	if n := w.fleet.Node(name); n != nil && !n.Unschedulable && !m.uncordoned.After(m.cordoned) {
 		w.broke(2, "%s goes down, and is not cordoned", name)
 	}
+	w.judgeDetached(s, name)
 	if s.at.Sub(m.listKnown) > listFor {
 		w.broke(10, "%s goes down, and no list of its pods has come lately", name)
 	}

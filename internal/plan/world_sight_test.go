@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
 )
 
@@ -22,6 +25,13 @@ type sight struct {
 	// components holds the static pods by their nodes, likewise. unready means that /readyz had failed.
 	components map[fleet.ComponentName]map[string]seenComponent
 	unready    bool
+	// guardShown is the tick up to which the watch of webhooks had come.
+	guardShown int
+	// The rest is as the engine saw it.
+	guard       *fleet.WebhookSet
+	attachments map[string]fleet.Attachment
+	nodes       []*fleet.Node
+	pods        []*fleet.Pod
 }
 
 // former is a node as it was until somebody other than Refit changed it. It is nil for one that had not joined.
@@ -33,6 +43,11 @@ type former struct {
 
 func (w *world) look() *sight {
 	s := &sight{at: w.now, pending: w.pending, unseen: w.tick, rollouts: maps.Clone(w.view().Rollouts)}
+	s.nodes, s.pods = slices.Clone(w.view().Nodes()), slices.Clone(w.view().PodsIn("shop"))
+	s.attachments, s.guard, s.guardShown = maps.Clone(w.view().Attachments), w.view().Webhooks[guard], w.tick
+	if c := w.cache; c != nil && c.webhooks != nil {
+		s.guardShown = c.webhooks.shown
+	}
 	if len(w.wasMaster) > 0 {
 		s.components = map[fleet.ComponentName]map[string]seenComponent{fleet.Etcd: w.seenComponents(fleet.Etcd), fleet.APIServer: w.seenComponents(fleet.APIServer)}
 		s.unready = w.pending.Engine.Unready != ""
@@ -41,6 +56,35 @@ func (w *world) look() *sight {
 		s.unseen = c.nodes.queue[0].tick
 	}
 	return s
+}
+
+func (s *sight) claim(node string) *api.Claim {
+	if i := slices.IndexFunc(s.nodes, func(n *fleet.Node) bool { return n.Name == node }); i >= 0 {
+		return s.nodes[i].Claim
+	}
+	return nil
+}
+
+// drainer returns the rollout that has the claim on a node, or nil.
+func (s *sight) drainer(node string) *fleet.Rollout {
+	if c := s.claim(node); c != nil {
+		return s.rollouts[c.Rollout]
+	}
+	return nil
+}
+
+// serving counts those of some pods that are ready, or read so and have been taken down by somebody else.
+// After a reply that was lost, the engine trusts a watch that has stayed silent for maxLag.
+func (w *world) serving(s *sight, counts func(*fleet.Pod) bool) int {
+	found := map[types.UID]bool{}
+	for _, p := range slices.Concat(w.fleet.PodsIn("shop"), s.pods) {
+		removed, byRefit := w.removed[p.UID]
+		unheard := s.at.Sub(removed) >= maxLag && !s.pending.Evictions[p.UID].Unsure.IsZero()
+		if p.Serving() && (!byRefit || unheard) && counts(p) {
+			found[p.UID] = true
+		}
+	}
+	return len(found)
 }
 
 // outside notes that somebody other than Refit is about to change a node.
@@ -85,6 +129,11 @@ type rule int
 const (
 	patching rule = -1 - iota
 	controlPlane
+	makeBeforeBreak
+	storage
+	webhooks
+	fleetLock
+	lists
 )
 
 func (r rule) String() string {
@@ -93,6 +142,16 @@ func (r rule) String() string {
 		return "a rule of patching"
 	case controlPlane:
 		return "a rule of the control plane"
+	case makeBeforeBreak:
+		return "a rule of make before break"
+	case storage:
+		return "a rule of volumes"
+	case webhooks:
+		return "a rule of webhooks"
+	case fleetLock:
+		return "a rule of FleetLock"
+	case lists:
+		return "a rule of lists"
 	}
 	return fmt.Sprint("invariant ", int(r))
 }

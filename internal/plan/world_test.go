@@ -61,6 +61,8 @@ type world struct {
 	noFinalizers bool
 	// noRecords means that admission refuses to change a NodeUpgrade.
 	noRecords bool
+	// noStandIns means that a quota refuses those.
+	noStandIns bool
 	// swamped means that other chores leave no room for a record that is not urgent.
 	swamped bool
 	// cloud is set in a world with a provider.
@@ -73,9 +75,19 @@ type world struct {
 	requests []string
 	// No pod becomes ready on a machine that runs badImage.
 	badImage string
+	// ailing holds the pods that are not ready for a cause of their own.
+	ailing map[types.UID]bool
+	// disks holds the volumes by name, and noDetaching means that their driver fails to do that.
+	disks       map[string]*disk
+	noDetaching bool
+	// webhooks are those of the configuration guard, and tampered is the tick at which somebody else last changed their policies.
+	webhooks []*webhook
+	tampered int
 	// list is the list of versions, and passes what the controlPlane steps were told, in order.
 	list   string
 	passes []string
+	// released holds the versions that have been on the list, oldest first.
+	released []string
 	// wasMaster holds the nodes that have had static pods, and unready since when /readyz has failed.
 	wasMaster map[string]bool
 	// roles holds the components of each such node, if those differ.
@@ -103,6 +115,9 @@ type world struct {
 	failures []failure
 	forgiven map[api.NodeUpgradeSpec]bool
 	bound    map[types.UID]time.Time
+	// removed says when Refit has evicted or deleted each pod, and unguarded holds the rollouts that it has taken its finalizer from.
+	removed   map[types.UID]time.Time
+	unguarded map[types.UID]bool
 	// reboots are those on demand, and replaced what has taken their place: a new machine, or a kept node that is verified again.
 	// abandoned holds the attempts that an abort has met after their restart.
 	reboots, replaced []rebooted
@@ -129,6 +144,8 @@ type machine struct {
 	// request changes with each boot after which it needs none. byHand means that somebody else is rebooting it.
 	request int
 	byHand  bool
+	// onLeave means that it reboots with FleetLock's leave.
+	onLeave bool
 	// mute means that its version step fails, and booted is what happens to its node after a reboot.
 	mute   bool
 	booted func(name string)
@@ -170,6 +187,7 @@ func newWorld(t *testing.T, seed uint64, nodes int) *world {
 		fleet: fleet.New(), pending: fleet.NewPending(), machines: map[string]*machine{}, budgets: map[string]*fleet.Budget{},
 		tick: 1, forgiven: map[api.NodeUpgradeSpec]bool{}, abandoned: map[api.NodeUpgradeSpec]bool{}, wasMaster: map[string]bool{},
 		answers: map[fleet.RunKey][]answer{}, bound: map[types.UID]time.Time{}, met: map[fault]int{},
+		disks: map[string]*disk{}, ailing: map[types.UID]bool{}, removed: map[types.UID]time.Time{}, unguarded: map[types.UID]bool{},
 	}
 	for i := range nodes {
 		w.join(fmt.Sprintf("n%02d", i))

@@ -40,6 +40,8 @@ type weather struct {
 
 func (w *world) note(f fault) { w.met[f]++ }
 
+func (w *world) has(theme fault) bool { return w.met[theme] > 0 }
+
 func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
 
 func (w *world) within(d time.Duration) time.Duration {
@@ -78,4 +80,11 @@ func (w *world) onReturn(do func()) {
 	} else {
 		w.after(w.latency(), do)
 	}
+}
+
+// unheard loses all replies until something holds, which a watch then takes a while to show.
+func (w *world) unheard(watch *feed, holds func() bool) {
+	w.weather.odds = map[fault]int{lostReply: 1}
+	w.until("the request has landed", func() bool { watch.stalled = w.now.Add(3 * time.Second); return holds() })
+	w.weather.odds = nil
 }

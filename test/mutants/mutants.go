@@ -13,6 +13,11 @@ type rule int
 const (
 	patching rule = -1 - iota
 	controlPlane
+	makeBeforeBreak
+	storage
+	webhooks
+	fleetLock
+	lists
 )
 
 // String is as the simulation has it.
@@ -22,6 +27,16 @@ func (r rule) String() string {
 		return "a rule of patching"
 	case controlPlane:
 		return "a rule of the control plane"
+	case makeBeforeBreak:
+		return "a rule of make before break"
+	case storage:
+		return "a rule of volumes"
+	case webhooks:
+		return "a rule of webhooks"
+	case fleetLock:
+		return "a rule of FleetLock"
+	case lists:
+		return "a rule of lists"
 	}
 	return fmt.Sprint("invariant ", int(r))
 }
@@ -65,6 +80,16 @@ var mutants = []mutant{
 	{controlPlane, "control-plane nodes go together", "plan/controlplane.go", "if n != m.node && (starting ||", "if false && (starting ||"},
 	{controlPlane, "the others are not weighed again before a restart", "plan/advance.go", "if m.node.ControlPlane() {", "if false {"},
 	{controlPlane, "a kubelet gets ahead of an API server", "plan/controlplane.go", "known && minor < target", "known && minor < target-1"},
+	{makeBeforeBreak, "a stand-in need not be ready", "lifecycle/standin.go", "standIn != nil && a.Ledger.Serving(standIn):", "standIn != nil:"},
+	{makeBeforeBreak, "a stand-in goes before the successor is ready", "plan/standins.go", "p.Ledger.ServingYet) >= workload.Replicas", "p.Ledger.ServingYet) >= workload.Replicas-1"},
+	{7, "a stand-in keeps no finalizer", "plan/standins.go", "pl != nil && (!pod.Terminating() ||", "pl != nil && pod.Terminating() && (false ||"},
+	{storage, "volumes are not waited for", "lifecycle/drain.go", "if len(volumes) > 0 && !force {", "if len(volumes) > 0 && false {"},
+	{storage, "a leaked volume is waited for", "lifecycle/begin.go", "slices.DeleteFunc(w.idleVolumes(n), w.wanted)", "nil"},
+	{storage, "a local volume that no pod uses is given up", "plan/replaceable.go", "range p.volumesAt(home) {", "range p.volumesAt(home)[:0] {"},
+	{webhooks, "backends leave with the ordinary pods", "lifecycle/tenant.go", "t.Pod.Priority >= criticalPriority, t.Backs:", "t.Pod.Priority >= criticalPriority:"},
+	{webhooks, "webhooks are restored in mid-drain", "plan/relax.go", "return (named || pl.gone) && (p.needsRelaxing(pl) ||", "return (named || pl.gone) && (pl.standstill() == nil && p.needsRelaxing(pl) ||"},
+	{fleetLock, "leave is given in mid-drain", "lifecycle/leave.go", "case c.Phase == api.UpgradeDraining:", "case c.Phase == api.UpgradeDraining:\nreturn \"\"\ncase false:"},
+	{lists, "a newer version is taken in mid-round", "plan/follow.go", "(pl.betweenRounds() && pl.calendar", "(pl.calendar"},
 }
 
 func (m mutant) path(root string) string { return filepath.Join(root, "internal", m.file) }
