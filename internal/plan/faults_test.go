@@ -414,3 +414,15 @@ func TestAKeptNodeThatAsksAgainWhileItIsVerifiedHasNotFailed(t *testing.T) {
 	ask()
 	w.untilClaimed(api.UpgradeRestarting)
 }
+
+func TestAnEmptyNodeWhoseVolumeStaysAttachedGivesWay(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.deploy(service{name: "db", replicas: 1, allows: noBudget, stateful: true, volume: anyZone, on: []string{"n00"}})
+	w.deploy(service{name: "web", replicas: 1, allows: noBudget, on: []string{"n01"}})
+	w.machines["n02"].version, w.noDetaching = "2", true
+	w.annotateNode("n01", api.AnnotationHold, "later")
+	w.addRollout("pool", 1, func(r *api.NodeRollout) { r.Spec.Drain.Timeout = lasting(time.Minute) })
+	w.cordonedAt("n00")
+	w.annotateNode("n01", "other", "")
+	w.until("the other node is upgraded", func() bool { return w.machines["n01"].version == "2" })
+}

@@ -32,10 +32,11 @@ func (p *pass) rankOf(m *member) rank {
 	switch {
 	case p.Pending.Engine.Host.Is(m.node.Node):
 		return rankOwn
+	case p.timedOut(m):
+		// Also an empty one: it may have waited for a volume, and would take back the slot that it has given up.
+		return rankTimedOut
 	case m.glance.Size() == 0:
 		return rankEmpty
-	case p.timedOut(m):
-		return rankTimedOut
 	}
 	r, tenants := rankOrdinary, m.glance.Others
 	for _, share := range m.glance.Shares {
