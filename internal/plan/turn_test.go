@@ -85,6 +85,27 @@ func TestDomainsGoOneAtATimeInTheirOrder(t *testing.T) {
 	})
 }
 
+func TestARequestedNodeThatHasTimedOutLeavesTheTurnToAnotherDomain(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.inZones("abb")
+	w.fleet.Namespaces[fleet.Conventions()[0].Namespace] = fleet.Namespace{}
+	w.deploy(service{name: "db", replicas: 1, on: []string{"n01"}})
+	w.machines["n00"].stageExit = api.ExitNotInPlace
+	w.annotateNode("n01", api.AnnotationUpgrade, "true")
+	w.addReplacement(1, func(r *api.NodeRollout) {
+		withStrategy(api.StrategyInPlaceOrReplace)(r)
+		r.Spec.Topology, r.Spec.Drain.Timeout, r.Spec.MaxUnavailable = &api.Topology{Mode: api.TopologyOneAtATime}, lasting(time.Minute), upTo(1)
+	})
+	w.annotateNode("n00", api.AnnotationHold, "later")
+	w.annotateNode("n02", api.AnnotationHold, "later")
+	w.cordonedAt("n01")
+	w.annotateNode("n00", "other", "")
+	w.until("n00 has been staged", func() bool { return w.machines["n00"].stages > 0 })
+	w.elapse(20 * time.Second)
+	w.annotateNode("n02", "other", "")
+	w.until("the others are up to date", func() bool { return w.fleet.Node("n00") == nil && w.machines["n02"].version == "2" })
+}
+
 func TestSpreadGivesEachDomainItsShare(t *testing.T) {
 	w := newWorld(t, 1, 6)
 	w.inZones("aaaabb")
