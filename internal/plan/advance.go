@@ -132,10 +132,12 @@ func (m *member) abandoned() bool {
 // recorded reports whether the end of the member's claim is stored, or cannot be.
 func (p *pass) recorded(m *member) bool {
 	c := m.node.Claim
-	if c.Purpose != "" && (m.swap() == nil || !endsAttempt(c)) {
+	u := p.Fleet.Upgrades[RecordName(c.NodeUpgradeSpec)]
+	// A swap lets go of its node as soon as its end is sent, and that write may yet be lost.
+	open := m.swap() != nil || (c.Purpose == api.PurposeRemove && u != nil && fleet.Unsettled(u))
+	if c.Purpose != "" && (!open || !endsAttempt(c)) {
 		return true
 	}
-	u := p.Fleet.Upgrades[RecordName(c.NodeUpgradeSpec)]
 	return m.pool.Deleting() || (u != nil && u.Status.Phase.Ended())
 }
 

@@ -12,6 +12,7 @@ import (
 
 	api "refit.dev/refit/api/v1alpha1"
 	"refit.dev/refit/internal/fleet"
+	"refit.dev/refit/internal/plan"
 )
 
 // These are about what changes on an old node while it is being replaced.
@@ -97,5 +98,35 @@ func TestANodeThatHasFailedInPlaceIsReadBeforeItIsReplaced(t *testing.T) {
 	w.untilSettled(api.RolloutComplete)
 	if len(w.cloud.made) != 1 || w.fleet.Node("n00") == nil {
 		t.Errorf("%d machines were made, and %v removed, for a node that somebody has upgraded", len(w.cloud.made), w.cloud.deleted)
+	}
+}
+
+func TestAFailedDrainKeepsItsClaimUntilTheRecordIsStored(t *testing.T) {
+	w := newWorld(t, 1, 2)
+	w.deploy(service{name: "db", replicas: 2, on: []string{"n00", "n01"}})
+	w.addReplacement(0, func(r *api.NodeRollout) {
+		byCommand(r)
+		r.Spec.Drain.Timeout, r.Spec.Drain.OnTimeout = lasting(time.Minute), api.TimeoutFail
+	})
+	w.until("a node is cordoned", func() bool { return len(w.cordoned) > 0 })
+	w.elapse(30 * time.Second)
+	w.noRecords = true
+	w.elapse(2 * time.Minute)
+	sending, later := *w.pending, w.now.Add(time.Minute)
+	sending.Writes = map[fleet.Object]fleet.Write{}
+	for _, write := range plan.Decide(w.fleet, &sending, later).Records {
+		sending.Writes[fleet.Named(fleet.UpgradeKind, write.Upgrade.Name)] = fleet.Write{InFlight: true, Upgrade: write.Upgrade}
+	}
+	if len(sending.Writes) == 0 {
+		t.Fatal("the failure is not sent to the record")
+	}
+	for _, write := range plan.Decide(w.fleet, &sending, later).Nodes {
+		if write.Node.Claim != nil && write.Face.Annotations[api.AnnotationClaim] == "" {
+			t.Fatalf("%s is given back, and nothing stored would know of its failure", write.Node.Name)
+		}
+	}
+	w.noRecords = false
+	if w.untilStill(api.RolloutHalted); len(w.cordoned) != 1 {
+		t.Errorf("%v were cordoned", w.cordoned)
 	}
 }
