@@ -78,7 +78,12 @@ func TestSimulation(t *testing.T) {
 	if *soakSeeds < usualSeeds || *only != "" || t.Failed() {
 		return
 	}
-	for _, f := range allFaults() {
+	wanted := allFaults()
+	if *soakSeeds >= 100*usualSeeds {
+		// Fewer than one seed in 1,000 meets it.
+		wanted = append(wanted, backendKept)
+	}
+	for _, f := range wanted {
 		if t.Logf("%6d seeds with: %s", met[f], f); met[f] == 0 {
 			t.Errorf("no seed has met: %s", f)
 		}
@@ -89,7 +94,7 @@ func allFaults() []fault {
 	all := append(slices.Clone(requestFaults), staleView, failedNode, forcedPod, lateBinding, withLeases, withPolicy,
 		withReboots, namedCanary, askedAgain, idleRound, passedCanary, withMasters, splitRoles, withKubeadm, masterRestarts, masterRemoved, quorumAtStake,
 		withStandIns, standInMade, stoodIn, standInLeft, withVolumes, leakPassed, dataKept,
-		withWebhooks, backendMoved, backendKept, evictionRefused, podRefused, webhookRestored, withFleetLock, leaveGiven, withList, newerVersion)
+		withWebhooks, backendMoved, evictionRefused, podRefused, webhookRestored, withFleetLock, leaveGiven, withList, newerVersion)
 	all = append(all, slices.Sorted(maps.Values(controlPlaneSizes))...)
 	for _, o := range slices.Concat(strategies, neighbours, options) {
 		all = append(all, o.name)
