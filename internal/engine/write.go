@@ -89,8 +89,8 @@ func (e *engine) written(o fleet.Object, last fleet.Write, out outcome) {
 	}
 }
 
-// openSwap writes the record with which a swap begins. If that were stored unseen, another node would get its surge too.
-func (e *engine) openSwap(s sender, before, u *api.NodeUpgrade) outcome {
+// openRecord writes the record with which a swap or a controlPlane step begins. If that were stored unseen, another node would get its surge or its turn too.
+func (e *engine) openRecord(s sender, before, u *api.NodeUpgrade) outcome {
 	stored, err := settle(s, true, func(ctx context.Context) (*api.NodeUpgrade, error) {
 		return s.putRecord(ctx, u)
 	}, func(ctx context.Context) (*api.NodeUpgrade, error) {
@@ -115,7 +115,7 @@ func (e *engine) writeRecord(w plan.RecordWrite) {
 	u, before := w.Upgrade, e.view.Fleet.Upgrades[w.Upgrade.Name]
 	e.write(fleet.Named(fleet.UpgradeKind, u.Name), fleet.Write{Upgrade: u}, w.Urgent, func(s sender) outcome {
 		if w.Opens {
-			return e.openSwap(s, before, u)
+			return e.openRecord(s, before, u)
 		}
 		if w.Delete {
 			return deletion(s, func(ctx context.Context) error {

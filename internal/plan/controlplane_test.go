@@ -245,3 +245,26 @@ func TestAPassOutlastsARolloutThatIsDeletedByForce(t *testing.T) {
 	w.addRollout("pool", 1, kubeadm)
 	w.untilPhase("pool", api.RolloutComplete)
 }
+
+func TestAPassWhoseIntentGetsNoReplyKeepsItsTurn(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.masters("n00")
+	w.addRollout("pool", 1, kubeadm)
+	w.lag()
+	intent := func(f *fleet.Fleet) string {
+		for name, u := range f.Upgrades {
+			if u.Status.Phase == api.UpgradeControlPlane {
+				return name
+			}
+		}
+		return ""
+	}
+	w.until("it is being staged", func() bool { return w.machines["n00"].stages > 0 })
+	w.unheard(w.cache.records, func() bool { return intent(w.fleet) != "" })
+	w.until("the watch or a reply shows it", func() bool {
+		if intent(w.view()) == "" && !w.pending.Writes[fleet.Named(fleet.UpgradeKind, intent(w.fleet))].InFlight {
+			t.Fatal("the intent is stored, and the engine would give the turn to another node")
+		}
+		return intent(w.view()) != ""
+	})
+}

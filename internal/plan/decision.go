@@ -96,7 +96,7 @@ type RecordWrite struct {
 	Upgrade *api.NodeUpgrade
 	Delete  bool
 	Urgent  bool
-	// Opens means that a swap begins with it, so that it must stay in flight until its outcome is known.
+	// Opens means that a swap or a controlPlane step begins with it, so that it must stay in flight until its outcome is known.
 	Opens bool
 }
 

@@ -264,7 +264,8 @@ func (p *pass) writeRecord(w *RecordWrite, members ...*member) {
 		phase := w.Upgrade.Status.Phase
 		begins := occupies(phase) && (stored == nil || (stored.Status.Phase != phase && drainedAt(stored).IsZero()))
 		w.Urgent = begins || phase == api.UpgradeFailed || w.Upgrade.Status.Replacement != nil
-		w.Opens = fleet.Unsettled(w.Upgrade) && (stored == nil || !fleet.Unsettled(stored))
+		takesTurn := phase == api.UpgradeControlPlane && (stored == nil || stored.Status.Phase != phase)
+		w.Opens = takesTurn || (fleet.Unsettled(w.Upgrade) && (stored == nil || !fleet.Unsettled(stored)))
 		p.out.Records = append(p.out.Records, *w)
 	}
 }
