@@ -280,7 +280,11 @@ func (p *pass) limitToStage(pl *pool, stuck func(*member) bool) {
 	// A node that is kept after a failure goes first, since it may have the slot that any other would need.
 	kept := func(m *member) bool { return m.claim() != nil }
 	quota := pl.quota()
-	quota = max(quota-count(pl.queue, func(m *member) bool { return (m.requested() || m.leads) && m.swap() == nil }), min(quota, count(queue, kept)), 0)
+	// One that has timed out and waits for others must leave them the place.
+	passes := func(m *member) bool {
+		return (m.requested() || m.leads) && m.swap() == nil && (m.rank != rankTimedOut || m.deferral.wait == nil)
+	}
+	quota = max(quota-count(pl.queue, passes), min(quota, count(queue, kept)), 0)
 	if !p.surveyed(pl) {
 		// The node that has been staged may be among those that have yet to say their version.
 		quota = 0

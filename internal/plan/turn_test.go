@@ -106,6 +106,21 @@ func TestARequestedNodeThatHasTimedOutLeavesTheTurnToAnotherDomain(t *testing.T)
 	w.until("the others are up to date", func() bool { return w.fleet.Node("n00") == nil && w.machines["n02"].version == "2" })
 }
 
+func TestARequestedNodeThatWaitsForItsDomainHoldsNoPlaceInTheStage(t *testing.T) {
+	w := newWorld(t, 1, 4)
+	w.inZones("aabb")
+	w.deploy(service{name: "db", replicas: 1, allows: noBudget, on: []string{"n02"}, stop: 3 * time.Minute})
+	w.annotateNode("n02", api.AnnotationUpgrade, "true")
+	w.addRollout("pool", 1, func(r *api.NodeRollout) {
+		r.Spec.Topology, r.Spec.Drain.Timeout = &api.Topology{Mode: api.TopologyOneAtATime}, lasting(time.Minute)
+		r.Spec.Stages = []api.Stage{{UpTo: upTo(2)}}
+	})
+	w.cordonedAt("n02")
+	w.annotateNode("n03", api.AnnotationUpgrade, "true")
+	w.elapse(2 * time.Hour)
+	w.requireVersions("2222")
+}
+
 func TestSpreadGivesEachDomainItsShare(t *testing.T) {
 	w := newWorld(t, 1, 6)
 	w.inZones("aaaabb")
