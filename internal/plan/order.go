@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	api "refit.dev/refit/api/v1alpha1"
@@ -32,8 +33,8 @@ func (p *pass) rankOf(m *member) rank {
 	switch {
 	case p.Pending.Engine.Host.Is(m.node.Node):
 		return rankOwn
-	case p.timedOut(m):
-		// Also an empty one: it may have waited for a volume, and would take back the slot that it has given up.
+	case p.timedOut(m) && (m.glance.Size() > 0 || strings.HasPrefix(m.latest().Status.Cause.Object, "persistentvolume ")):
+		// An empty one that has waited for a volume would take back the slot that it has given up.
 		return rankTimedOut
 	case m.glance.Size() == 0:
 		return rankEmpty

@@ -243,3 +243,13 @@ func TestASlowPodWaitsForAnUpgradedNodeAlthoughItsOwnIsStagedFirst(t *testing.T)
 		}
 	}
 }
+
+func TestANodeThatHasEmptiedSinceItTimedOutGoesBeforeAStuckOne(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	w.machines["n02"].version = "2"
+	w.deploy(service{name: "slow", replicas: 1, allows: noBudget, on: []string{"n00"}, stop: 90 * time.Second})
+	w.deploy(service{name: "stuck", replicas: 1, on: []string{"n01"}})
+	w.addRollout("pool", 1, func(r *api.NodeRollout) { r.Spec.Drain.Timeout = lasting(time.Minute) })
+	w.elapse(2 * time.Hour)
+	w.requireVersions("212")
+}
