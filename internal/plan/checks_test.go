@@ -280,3 +280,29 @@ func TestARolloutOutlastsARelaxationWhoseReplyIsLost(t *testing.T) {
 		w.requireRestored()
 	}
 }
+
+func TestACompleteRolloutStaysSoWhileAnotherRelaxesItsWebhooks(t *testing.T) {
+	for seed := range uint64(10) {
+		w := newWorld(t, seed, 2)
+		w.fleet.Webhooks[guard] = &fleet.WebhookSet{Object: guard, Webhooks: []admission.Webhook{{Name: "closed", FailClosed: true}}}
+		add := func(node string) {
+			w.label(node, "pool", node)
+			w.addRollout(node, 1, func(r *api.NodeRollout) {
+				r.Spec.NodeSelector.MatchLabels = map[string]string{"pool": node}
+				r.Spec.Preflight.RelaxWebhooks = []api.WebhookReference{{Configuration: guard.Name}}
+			})
+		}
+		w.label("n01", "pool", "n01")
+		add("n00")
+		w.untilPhase("n00", api.RolloutComplete)
+		w.elapse(time.Minute)
+		w.weather.odds = map[fault]int{slowRequest: 3}
+		add("n01")
+		w.until("the second is complete", func() bool {
+			if phase := w.fleet.Rollouts["n00"].Status.Phase; phase != api.RolloutComplete {
+				t.Fatalf("seed %d: the first is %s", seed, phase)
+			}
+			return w.fleet.Rollouts["n01"].Status.Phase == api.RolloutComplete
+		})
+	}
+}

@@ -114,7 +114,8 @@ func (p *pass) keepWebhooks() {
 				if p.wantsRelaxed(pl, w, had, pl.Names(set, w)) {
 					write.Relaxed[w.Name] = append(write.Relaxed[w.Name], pl.Name)
 				} else if !had {
-					if !p.Pending.InDoubt(set.Object, p.Clock) {
+					// Without its finalizer it has asked for nothing, and the write is another rollout's.
+					if !pl.Guarded() || !p.Pending.InDoubt(set.Object, p.Clock) {
 						continue
 					}
 					pl.unsettled = true
