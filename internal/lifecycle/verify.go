@@ -64,7 +64,9 @@ func (a *attempt) verify() {
 }
 
 func (a *attempt) minReady() time.Duration {
-	if len(a.Claim.Baseline.Staying) > 0 && !a.rebooted() {
+	// A pod that was not ready may have recovered before the reboot, in containers that are not on record.
+	staying := a.Claim.Baseline.Staying
+	if (len(staying) > 0 && !a.rebooted()) || slices.ContainsFunc(staying, func(s api.Staying) bool { return s.Unready }) {
 		return max(a.Rollout.MinReady, staticGrace)
 	}
 	return a.Rollout.MinReady

@@ -49,7 +49,7 @@ func TestAPodThatWasUnreadyIsNeitherTrustedNorWaitedForAfterItsReboot(t *testing
 		w.until("the node is away", func() bool { return w.machines["n00"].away })
 		ready(recovers)
 		w.untilPhase("pool", api.RolloutComplete)
-		if now := w.fleet.Pod(db.NamespacedName); now.Ready {
+		if now := w.fleet.Pod(db.NamespacedName); now.Ready && now.Containers == db.Containers {
 			t.Errorf("it recovers before the reboot: %t; at the end it reads Ready in the containers %s, and had %s", recovers, now.Containers, db.Containers)
 		}
 	}

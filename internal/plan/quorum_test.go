@@ -215,14 +215,18 @@ func TestAReplacementGivesItsTurnToAControlPlaneNodeThatIsKept(t *testing.T) {
 }
 
 func TestAMemberThatRecoversJustBeforeItsRebootIsNotTrustedAfterIt(t *testing.T) {
-	w := newWorld(t, 1, 3)
-	w.roles = map[string][]fleet.ComponentName{"n00": {fleet.Etcd}}
-	w.masters("n00", "n01", "n02")
-	w.etcdReady("n00", false)
-	w.addRollout("pool", 1, nil)
-	w.until("n00 is away", func() bool { return w.machines["n00"].away })
-	w.etcdReady("n00", true)
-	// The model's judge fails the test if n01 goes down before etcd is back on n00.
-	w.untilPhase("pool", api.RolloutComplete)
-	w.requireVersions("222")
+	for _, restarted := range []bool{false, true} {
+		w := newWorld(t, 1, 3)
+		w.roles = map[string][]fleet.ComponentName{"n00": {fleet.Etcd}}
+		w.masters("n00", "n01", "n02")
+		w.etcdReady("n00", false)
+		w.addRollout("pool", 1, nil)
+		w.until("n00 is away", func() bool { return w.machines["n00"].away })
+		if w.etcdReady("n00", true); restarted {
+			w.editPod(component(fleet.Etcd, "n00"), func(p *fleet.Pod) { p.Containers = w.next() })
+		}
+		// The model's judge fails the test if n01 goes down before etcd is back on n00.
+		w.untilPhase("pool", api.RolloutComplete)
+		w.requireVersions("222")
+	}
 }
