@@ -391,6 +391,8 @@ func (w *storm) mend() {
 			emptied = round
 		case round == emptied+1 && names(api.ReasonDrainTimeout):
 			// A drain may take less time than the watch needs to show that the pods are gone.
+		case round == 0 && names(api.ReasonGateFailed):
+			// The retry may reach the engine before the watch shows that a soaking node is Ready again.
 		case round > 7 || (retried && !names(api.ReasonAwaitingApproval, api.ReasonNotRequested, api.ReasonNoSlot, api.ReasonControlPlane, api.ReasonKeepsDrifting) && !w.overtaken(open, before)):
 			w.t.Fatalf("all is mended, and yet %v", w.report())
 		}
