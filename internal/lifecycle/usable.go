@@ -42,6 +42,11 @@ func (w *World) Standard(n *fleet.Node) api.Baseline {
 	if c := n.Claim; c != nil && c.Applies > 0 {
 		// What a failed upgrade has broken is no standard.
 		b.Daemons, b.Drivers, b.Taints = c.Baseline.Daemons, c.Baseline.Drivers, c.Baseline.Taints
+		for _, name := range c.Baseline.Statics {
+			if !slices.Contains(b.Statics, name) {
+				b.Statics = append(b.Statics, name)
+			}
+		}
 	}
 	return b
 }

@@ -230,3 +230,15 @@ func TestAMemberThatRecoversJustBeforeItsRebootIsNotTrustedAfterIt(t *testing.T)
 		w.requireVersions("222")
 	}
 }
+
+func TestASuccessorOwesTheComponentsThatAFailedUpgradeHasBroken(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	w.masters("n00")
+	w.addRollout("pool", 1, nil)
+	w.untilClaimed(api.UpgradeRestarting)
+	w.etcdReady("n00", false)
+	standard := lifecycle.NewWorld(w.fleet, w.pending, w.now).Standard(w.fleet.Node("n00"))
+	if got := slices.Sorted(slices.Values(standard.Statics)); !slices.Equal(got, []string{"kube-system/etcd", "kube-system/kube-apiserver"}) {
+		t.Errorf("a new machine would have to run only %v", got)
+	}
+}
